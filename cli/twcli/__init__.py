@@ -1,0 +1,1 @@
+"""The `timeweaver` command: arguments and display."""

@@ -1,0 +1,1 @@
+"""The syntax of rulesets, installed as `twdsl.grammar`."""

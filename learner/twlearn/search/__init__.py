@@ -1,0 +1,1 @@
+"""The search for patterns, and their order in a rule list."""

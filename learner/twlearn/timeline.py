@@ -1,0 +1,76 @@
+"""Events and targets side by side, entity by entity: what measures and learners work on."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+
+from twlearn.events import Events, Flags, Indices, Times
+from twlearn.ordering import count_before
+
+
+@dataclass(frozen=True)
+class Targets:
+    """Sorted by entity, then time. Entity codes are those of the events; entities without events get higher ones."""
+
+    times: Times
+    entities: NDArray[np.uint32]
+
+    def __len__(self) -> int:
+        return len(self.times)
+
+    def take(self, chosen: Indices | Flags) -> "Targets":
+        return Targets(self.times[chosen], self.entities[chosen])
+
+    def gaps(self) -> Times:
+        """The time since the entity's previous target; the largest integer for an entity's first."""
+        gaps = np.full(len(self), np.iinfo(np.int64).max)
+        same_entity = self.entities[1:] == self.entities[:-1]
+        gaps[1:][same_entity] = np.diff(self.times)[same_entity]
+        return gaps
+
+    def merged(self, gap: int | None) -> "Targets":
+        return self if gap is None else self.take(self.gaps() > gap)
+
+
+@dataclass(frozen=True)
+class Timeline:
+    events: Events
+    """Sorted by entity, then time, then input order."""
+    targets: Targets
+    """The targets that count, after merging."""
+    target_rows: Targets
+    """Every target row, before merging and whatever the window."""
+    warning: int
+    monitoring: int
+    judged: Flags
+    """The events at which a prediction counts, as true or false. The others are only context for the rules."""
+
+    @cached_property
+    def predicts(self) -> tuple[Indices, Indices]:
+        """`first, stop`: a prediction at event `i` predicts the targets `first[i]:stop[i]`, and is false if none."""
+        targets, events = self.targets, self.events
+        keys = targets.entities, targets.times, events.entities.codes, events.times
+        return count_before(*keys, self.warning), count_before(*keys, self.monitoring + 1)
+
+    @cached_property
+    def is_true(self) -> Flags:
+        first, stop = self.predicts
+        return first < stop
+
+    def since(self, start: int) -> "Timeline":
+        """Judge from `start` on, against the targets whose whole prediction period lies there."""
+        return self._narrowed(self.targets.times - self.monitoring >= start, self.events.times >= start)
+
+    def before(self, end: int) -> "Timeline":
+        """Forget every event and target from `end` on, as if the data stopped there."""
+        kept = np.flatnonzero(self.events.times < end)
+        targets, target_rows = (rows.take(rows.times < end) for rows in (self.targets, self.target_rows))
+        events, judged = self.events.take(kept), self.judged[kept]
+        return replace(self, events=events, targets=targets, target_rows=target_rows, judged=judged)
+
+    def _narrowed(self, targets: Flags, events: Flags) -> "Timeline":
+        narrowed = replace(self, targets=self.targets.take(targets))
+        # A prediction of a target that no longer counts is neither true nor false.
+        return replace(narrowed, judged=self.judged & events & (narrowed.is_true | ~self.is_true))
