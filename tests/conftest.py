@@ -1,0 +1,26 @@
+import hashlib
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+ROOT = Path(__file__).resolve().parent.parent
+
+# numba's cache does not notice when a function that a cached one calls from another file has changed.
+_kernel = hashlib.sha256(b"".join(path.read_bytes() for path in ROOT.glob("runtime/twruntime/kernel.py"))).hexdigest()
+os.environ.setdefault("NUMBA_CACHE_DIR", str(ROOT / ".pytest_cache" / f"numba-{_kernel[:12]}"))
+
+settings.register_profile(
+    "seeded", derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck)
+)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def shared():
+    """The folder of public data sets and conformance cases, which is not part of the repository."""
+    folder = ROOT.parent / "shared"
+    if not folder.is_dir():
+        pytest.skip("needs the public data and conformance cases in ../shared")
+    return folder
