@@ -1,0 +1,97 @@
+"""The compiled driver that runs the step function over arrays of events. Importing this module imports numba."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numba.cpython.unsafe.numbers import trailing_zeros
+from numpy.typing import NDArray
+
+from twruntime.index import StepIndex
+from twruntime.jit import inner_loop, step
+
+_PLAN_ROOM = 1 << 22
+
+
+class Kinds(NamedTuple):
+    """Events of one kind pass the same tests. Kind `k` runs the steps that are in all of `masks[rows[k]]`."""
+
+    rows: NDArray[np.int64]
+    masks: NDArray[np.uint64]
+
+
+class Plans(NamedTuple):
+    """The steps of the kinds met lately: `chosen[bounds[k, 0]:bounds[k, 1]]`, or not yet known if that start is 0."""
+
+    bounds: NDArray[np.int32]
+    chosen: NDArray[np.int32]
+    used: NDArray[np.int32]
+
+
+def mask_table(index: StepIndex, masks: list[int]) -> NDArray[np.uint64]:
+    words = index.step_count // 64 + 1
+    packed = b"".join(mask.to_bytes(8 * words, "little") for mask in masks)
+    return np.frombuffer(packed, "<u8").astype(np.uint64).reshape(-1, words)
+
+
+def empty_plans(kind_count: int, step_count: int) -> Plans:
+    room = 1 + step_count + min(_PLAN_ROOM, kind_count * step_count)
+    return Plans(np.zeros((kind_count, 2), np.int32), np.empty(room, np.int32), np.ones(1, np.int32))
+
+
+@inner_loop
+def choose_steps(masks: NDArray[np.uint64], rows: NDArray[np.int64], chosen: NDArray[np.int32]) -> int:
+    """List the steps that are in all the given rows of `masks`, of which there is at least one; return how many."""
+    count = 0
+    for word in range(masks.shape[1]):
+        bits = masks[rows[0], word]
+        for row in rows:
+            bits &= masks[row, word]
+        while bits:
+            chosen[count] = 64 * word + np.int64(trailing_zeros(bits))
+            count += 1
+            bits &= bits - np.uint64(1)
+    return count
+
+
+@inner_loop
+def _plan(kind: int, kinds: Kinds, plans: Plans, step_count: int) -> None:
+    if plans.used[0] + step_count > len(plans.chosen):
+        for known in range(len(plans.bounds)):
+            plans.bounds[known, 0] = 0
+        plans.used[0] = 1
+    plans.bounds[kind, 0] = plans.used[0]
+    plans.used[0] += choose_steps(kinds.masks, kinds.rows[kind], plans.chosen[plans.used[0] :])
+    plans.bounds[kind, 1] = plans.used[0]
+
+
+@inner_loop
+def scan(
+    steps: NDArray[np.int64],
+    kinds: Kinds,
+    plans: Plans,
+    states: NDArray[np.int64],
+    events: tuple[NDArray[np.int64], NDArray[np.uint32], NDArray[np.uint32]],
+    found: NDArray[np.int32],
+    room: int,
+) -> tuple[int, int]:
+    """Run events (times, state rows, kinds), noting each firing's event in `found[0]` and rule in `found[1]`.
+
+    Stops once there are more than `room` firings, and returns how many events were run and how many firings found.
+    """
+    times, state_rows, event_kinds = events
+    bounds, chosen, at, rules = plans.bounds, plans.chosen, found[0], found[1]
+    count = 0
+    for event in range(len(times)):
+        kind = event_kinds[event]
+        if bounds[kind, 0] == 0:
+            _plan(kind, kinds, plans, len(steps))
+        fired = step(
+            steps, chosen[bounds[kind, 0] : bounds[kind, 1]], states[state_rows[event]], times[event], rules[count:]
+        )
+        if fired > 0:
+            for _ in range(fired):
+                at[count] = event
+                count += 1
+            if count > room:
+                return event + 1, count
+    return len(times), count
