@@ -1,0 +1,5 @@
+import sys
+
+from twcli.main import main
+
+sys.exit(main())

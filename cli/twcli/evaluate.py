@@ -1,0 +1,34 @@
+"""`timeweaver evaluate`: how well a ruleset predicts the targets in files of events."""
+
+import argparse
+import json
+
+import twdsl
+from twcli.arguments import Subparsers, add_events, add_rules, add_targets
+from twcli.display import print_evaluation
+
+
+def add_parser(subparsers: Subparsers) -> None:
+    parser = subparsers.add_parser(
+        "evaluate",
+        help="measure how well a ruleset predicts targets",
+        description="Measure recall and precision for each rule alone and with the rules above it, "
+        "beside two naive predictors, and for the alerts as deployed.",
+    )
+    add_rules(parser)
+    add_events(parser)
+    add_targets(parser)
+    parser.add_argument("--json", action="store_true", help="write every measure as JSON")
+
+
+def run(arguments: argparse.Namespace) -> int:
+    ruleset = twdsl.load(arguments.rules)
+
+    from twlearn.evaluation import evaluate
+
+    evaluation = evaluate(ruleset, arguments.events, arguments.targets)
+    if arguments.json:
+        print(json.dumps(evaluation.to_dict(), indent=2))
+    else:
+        print_evaluation(evaluation, ruleset)
+    return 0

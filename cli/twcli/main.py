@@ -1,0 +1,74 @@
+"""The entry point: choose a command, run it, and turn its failures into messages and an exit status.
+
+Commands import `twlearn` inside `run`, so that `--help` and `compile` do not wait for numba, numpy and Polars.
+"""
+
+import argparse
+import io
+import os
+import sys
+import warnings
+from collections.abc import Sequence
+
+from twcli import compile, demo, evaluate, learn, score
+from twcli.arguments import ShowVersion, check_output
+from twcli.display import say
+from twruntime.errors import TimeweaverError, TimeweaverWarning
+
+COMMANDS = demo, learn, compile, score, evaluate
+
+BAD_INPUT = 2
+# What a shell reports for a program that SIGINT or SIGPIPE ended.
+INTERRUPTED = 130
+BROKEN_PIPE = 141
+
+
+def build_parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="timeweaver",
+        description="Learn short, readable rules that predict rare events in logs, and run them.",
+        epilog="Start with `timeweaver demo`. `timeweaver COMMAND --help` describes a command.",
+    )
+    parser.add_argument("--version", action=ShowVersion, nargs=0, help="show the version and exit")
+    subparsers = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
+    for command in COMMANDS:
+        command.add_parser(subparsers)
+        *_, added = subparsers.choices.values()
+        added.set_defaults(run=command.run)
+    return parser
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
+    try:
+        return _run(build_parser().parse_args(argv))
+    except KeyboardInterrupt:
+        return INTERRUPTED
+    except BrokenPipeError:
+        _drop_unwritten_output()
+        return BROKEN_PIPE
+    except TimeweaverError as error:
+        say(str(error))
+    except OSError as error:
+        say(f"{error.filename or 'timeweaver'}: {error.strerror or error}")
+        _drop_unwritten_output()
+    return BAD_INPUT
+
+
+def _run(arguments: argparse.Namespace) -> int:
+    check_output(arguments)
+    with warnings.catch_warnings():
+        warnings.simplefilter("always", TimeweaverWarning)
+        warnings.showwarning = lambda message, *_, **__: say(f"warning: {message}")
+        status: int = arguments.run(arguments)
+    sys.stdout.flush()
+    return status
+
+
+def _drop_unwritten_output() -> None:
+    """Python flushes stdout again as it exits, and would report the same failure with a traceback."""
+    try:
+        sys.stdout.flush()
+    except OSError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

@@ -1,0 +1,37 @@
+"""Which firings would page someone: `twruntime.alerts.Alerts` for a whole timeline at once."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from twlearn.events import Flags, Indices, Times
+from twlearn.timeline import Timeline
+from twruntime.durations import DAY
+from twruntime.jit import jit
+
+
+def find_alerts(timeline: Timeline, event_indices: Indices, rules: Indices, rules_deployed: int) -> Indices:
+    """The predictions that are alerts, given the best rule that fires at each and the operating point."""
+    deployed = rules < rules_deployed
+    predictions, events = event_indices[deployed], timeline.events
+    entities, times = events.entities.codes[predictions], events.times[predictions]
+    return predictions[_admitted(entities, times, rules[deployed].astype(np.int64), timeline.monitoring)]
+
+
+def daily_rate(timeline: Timeline, count: int) -> float | None:
+    """`count` per day, from the first judged event to the last; None if no time passes between them."""
+    times = timeline.events.times[timeline.judged]
+    span = int(np.ptp(times)) if len(times) else 0
+    return count * DAY / span if span else None
+
+
+@jit
+def _admitted(entities: NDArray[np.uint32], times: Times, rules: NDArray[np.int64], monitoring: int) -> Flags:
+    """An alert beats every other that still stands, and outlasts them, so only an entity's latest alert matters."""
+    is_alert = np.zeros(len(times), np.bool_)
+    latest = 0
+    for index in range(len(times)):
+        stands = index > 0 and entities[latest] == entities[index] and times[index] - times[latest] <= monitoring
+        if not stands or rules[index] < rules[latest]:
+            is_alert[index] = True
+            latest = index
+    return is_alert
