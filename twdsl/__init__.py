@@ -1,0 +1,43 @@
+"""The rule language: text to AST to model, and back."""
+
+from typing import TYPE_CHECKING
+
+from twdsl.compiler import compile_document, compile_pattern, compile_test, compile_text
+from twdsl.decompiler import pattern_text, test_text, to_document, to_text
+from twdsl.diagnostics import CompileError, Diagnostic, ParseError, SourceError
+from twdsl.loading import load, read_text
+from twdsl.parser import parse, parse_pattern
+from twdsl.printer import format_document
+
+__all__ = [
+    "CompileError",
+    "Diagnostic",
+    "ParseError",
+    "SourceError",
+    "compile_document",
+    "compile_matcher",
+    "compile_pattern",
+    "compile_test",
+    "compile_text",
+    "format_document",
+    "load",
+    "parse",
+    "parse_pattern",
+    "pattern_text",
+    "read_text",
+    "test_text",
+    "to_document",
+    "to_text",
+]
+
+if TYPE_CHECKING:
+    from twdsl.matcher import compile_matcher
+else:
+
+    def __getattr__(name: str) -> object:
+        # The matcher imports numba, which takes longer than checking a ruleset does.
+        if name == "compile_matcher":
+            from twdsl.matcher import compile_matcher
+
+            return compile_matcher
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -1,0 +1,108 @@
+"""Places in a text, and the problems found at them."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import NamedTuple
+from unicodedata import east_asian_width
+
+from twruntime.errors import RulesetError
+
+_CONTEXT = 100
+"""How many characters of a long line are shown on either side of a problem."""
+
+
+@dataclass(frozen=True)
+class Source:
+    """A named text whose lines end in a line feed."""
+
+    filename: str
+    text: str = field(repr=False)
+
+    @cached_property
+    def lines(self) -> list[str]:
+        return self.text.split("\n")
+
+
+class Span(NamedTuple):
+    """Lines and columns count characters from 1, and the end column is one past the last character."""
+
+    source: Source
+    line: int
+    column: int
+    end_line: int
+    end_column: int
+
+    @property
+    def start(self) -> tuple[int, int]:
+        return self.line, self.column
+
+    @property
+    def end(self) -> tuple[int, int]:
+        return self.end_line, self.end_column
+
+    def through(self, last: "Span") -> "Span":
+        return Span(self.source, self.line, self.column, last.end_line, last.end_column)
+
+
+NOWHERE = Span(Source("<generated>", ""), 1, 1, 1, 1)
+"""The span of a node that was built by a program."""
+
+
+@dataclass(frozen=True)
+class Diagnostic:
+    """A problem: its stable name, what is wrong, where, and what to write instead."""
+
+    name: str
+    message: str
+    span: Span
+    help: str
+
+    def __str__(self) -> str:
+        span = self.span
+        line = span.source.lines[span.line - 1]
+        start = span.column - 1
+        end = min(span.end_column - 1 if span.end_line == span.line else len(line), start + _CONTEXT)
+        before = ("..." if start > _CONTEXT else "") + line[max(0, start - _CONTEXT) : start]
+        after = line[end : end + _CONTEXT] + ("..." if len(line) > end + _CONTEXT else "")
+        gutter = " " * len(str(span.line))
+        lines = (
+            f"{span.source.filename}:{span.line}:{span.column}: error[{self.name}]: {self.message}",
+            f" {span.line} | {before}{line[start:end]}{after}",
+            f" {gutter} | {' ' * _width(before)}{'^' * max(1, _width(line[start:end]))}",
+            f" {gutter} = help: {self.help}",
+        )
+        return "\n".join(printable(line).rstrip() for line in lines)
+
+
+class SourceError(RulesetError):
+    """A text has problems; `diagnostics` holds them in the order in which they stand."""
+
+    def __init__(self, diagnostics: Iterable[Diagnostic]) -> None:
+        self.diagnostics = tuple(sorted(diagnostics, key=lambda diagnostic: diagnostic.span.start))
+        super().__init__(self.diagnostics)
+
+    def __str__(self) -> str:
+        return "\n\n".join(map(str, self.diagnostics))
+
+
+class ParseError(SourceError):
+    """A text is not in the language."""
+
+
+class CompileError(SourceError):
+    """A text parses, but has no meaning or is past a limit."""
+
+
+def printable(text: str) -> str:
+    """Escape whatever could end a line or steer a terminal."""
+    return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text.replace("\t", "    "))
+
+
+def excerpt(text: str) -> str:
+    """Set users' text off in a message."""
+    return f"`{text}`" if len(text) <= 60 else f"`{text[:57]}...`"
+
+
+def _width(text: str) -> int:
+    return sum(2 if east_asian_width(char) in "WF" else 1 for char in printable(text))

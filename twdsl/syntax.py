@@ -1,0 +1,23 @@
+"""The parser that Lark builds from the grammar, and the grammar's terminals for other passes."""
+
+import re
+from functools import cache
+from importlib.resources import files
+
+from lark import Lark
+
+
+def build_parser(strict: bool = False) -> Lark:
+    """With `strict`, a conflict in the grammar is an error; that check needs interegular."""
+    grammar = files("twdsl.grammar").joinpath("timeweaver.lark").read_text(encoding="utf-8")
+    return Lark(grammar, parser="lalr", lexer="contextual", start=["document", "pattern", "test"], strict=strict)
+
+
+@cache
+def shared_parser() -> Lark:
+    return build_parser()
+
+
+@cache
+def terminal(name: str) -> re.Pattern[str]:
+    return re.compile(shared_parser().get_terminal(name).pattern.to_regexp())

@@ -1,0 +1,104 @@
+"""Gives Lark's errors a name, and says what to write instead."""
+
+import re
+from difflib import get_close_matches
+from typing import Any
+
+from lark import UnexpectedToken
+
+from twdsl.diagnostics import Diagnostic, Source, Span, excerpt
+from twdsl.syntax import shared_parser, terminal
+
+_KEYWORDS = ("time", "entity", "features", "target", "warning", "monitoring", "merge", "rule")
+_DESCRIPTIONS = {
+    "WORD": "a name or value",
+    "DURATION": "a duration",
+    "COUNT": "a count",
+    "OPEN_ANGLE": "a test",
+    "UNLESS": "`unless`",
+    "_WITHIN": "`within`",
+    "RULE": "a setting or rule",
+}
+_IMPLIED = {"STRING", "AT", "$END", *(keyword.upper() for keyword in _KEYWORDS[:-1])}
+_CLOSERS = {"CLOSE_BRACKET": "]", "CLOSE_ANGLE": ">", "CLOSE_BRACE": "}", "CLOSE_PAREN": ")"}
+_UNITS = re.compile(r"ms|[smhd]|(sec|second|min|minute|hour|day)s?")
+_QUOTE = 'put a name or value in double quotes if it holds more than letters, digits and _-./, as in "link down"'
+
+
+def diagnose(error: Any, source: Source, text: str) -> Diagnostic:
+    """Describe the `UnexpectedInput` that Lark raised on `text`, whose lines are numbered as those of `source`."""
+    accepted: set[str] = error.interactive_parser.accepts()
+    if isinstance(error, UnexpectedToken) and error.token.type == "$END":
+        found = ""
+        position = error.token.end_pos or 0
+    else:
+        position = error.pos_in_stream
+        match = terminal("WORD").match(text, position) or terminal("STRING").match(text, position)
+        found = match[0] if match else text[position]
+    line, column = text.count("\n", 0, position) + 1, position - text.rfind("\n", 0, position)
+    before = source.lines[line - 1][: column - 1]
+    name, advice = _explain(found, accepted, before.strip())
+    expected = _either(sorted(_describe(name) for name in accepted - _IMPLIED) or ["the end of the text"])
+    message = f"expected {expected}, found {excerpt(found) if found else 'the end of the text'}"
+    return Diagnostic(name, message, Span(source, line, column, line, column + len(found)), advice)
+
+
+def _explain(found: str, accepted: set[str], before: str) -> tuple[str, str]:
+    """Name the likeliest mistake, given what was found, what could stand there, and what precedes it on its line."""
+    is_word = terminal("WORD").fullmatch(found) is not None
+    closer = next((closer for name, closer in _CLOSERS.items() if name in accepted), None)
+    if found == '"':
+        return "unclosed-string", r'close the string with " on the same line; write a line break in it as \n'
+    if found in {"'", "\u2018", "\u201c", "\u201d"}:
+        return "wrong-quotes", 'write straight double quotes, as in "link down"'
+    if "DURATION" in accepted:
+        if found == "<":
+            return "missing-duration", "start the pattern with its duration and a colon, as in `10m: <code=DOWN>`"
+        return (
+            "bad-duration",
+            "write a number of seconds, or a number with ms, s, m, h or d attached, such as 90s or 8h",
+        )
+    if "COUNT" in accepted:
+        return "bad-count", "write a whole number of at least 1, as in `<code=DOWN>{3}`"
+    if _UNITS.fullmatch(found) and before[-1:].isdigit() and not closer:
+        return "detached-unit", "attach ms, s, m, h or d to the number with no space, as in 10m"
+    if "_COLON" in accepted:
+        return "missing-colon", "write `:` after the duration, as in `10m: <code=DOWN>`"
+    if "_WITHIN" in accepted:
+        return "missing-within", "say how far back to look, as in `unless <code=REPLACED> within 7d`"
+    if found == "!" and "WORD" not in accepted and not closer:
+        return "misplaced-absence", "put an absence between two groups, as in `<A> * !<B> * <C>`, or use `unless`"
+    if accepted == {"STAR"}:
+        return "misplaced-absence", "follow the absence with `*` and a group, as in `<A> * !<B> * <C>`, or use `unless`"
+    if "OPEN_ANGLE" in accepted:
+        return "missing-test", "write a test in angle brackets, such as `<code=DOWN>`"
+    if before in _KEYWORDS and "WORD" not in accepted and found:
+        return "missing-name", f"`{before}` was read as a name; above it, add the missing name or drop the last comma"
+    if "WORD" in accepted:
+        if "ANY" in accepted:
+            return "missing-value", f"write a value, a `[set]`, or `?` for anything; {_QUOTE}"
+        return "missing-name", f"write a name or value here; {_QUOTE}"
+    if closer:
+        if found and (before or found not in _KEYWORDS) and found not in "*|<@>" and "_COMMA" in accepted:
+            return "bad-entry", f"separate entries with `,` and end them with `{closer}`; {_QUOTE}"
+        return "unclosed-bracket", f"write the closing `{closer}` before this"
+    if "EQUALS" in accepted:
+        return "missing-equals", f"write `=` after the name; {_QUOTE}"
+    if "STAR" in accepted and found in {"<", ",", "&", "+", "-"}:
+        return "missing-link", "join tests with `*` (later), `.` (the very next event) or `|` (in any order)"
+    if "RULE" in accepted and "_COMMA" in accepted and before:
+        return "missing-comma", f"separate names with `,`; {_QUOTE}"
+    if is_word and accepted & {"RULE", "UNLESS"}:
+        keywords = [keyword for keyword in (*_KEYWORDS, "unless") if keyword.upper() in accepted]
+        if near := get_close_matches(found[:40].lower(), keywords, n=1):
+            return "unknown-keyword", f"write `{near[0]}`, with a space after it"
+        return "unknown-keyword", f"write {_either([f'`{word}`' for word in keywords])}; a comment starts with `#`"
+    return "unexpected-text", "remove it, or start a comment with `#`"
+
+
+def _describe(name: str) -> str:
+    return _DESCRIPTIONS.get(name) or f"`{shared_parser().get_terminal(name).pattern.value}`"
+
+
+def _either(options: list[str]) -> str:
+    return f"{', '.join(options[:-1])} or {options[-1]}" if len(options) > 1 else options[0]
