@@ -1,0 +1,10 @@
+"""From files and data frames to `Events`.
+
+Each format has a reader that gives a `Table`. Times, entities and row numbers are then made in one way for all.
+"""
+
+from twlearn.reading.assembly import read_events
+from twlearn.reading.sources import Source
+from twlearn.reading.times import iso_times
+
+__all__ = ["Source", "iso_times", "read_events"]
