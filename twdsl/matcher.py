@@ -1,7 +1,7 @@
 """One pattern as a numba function, for programs that have kernels of their own. Importing this imports numba."""
 
 from collections.abc import Iterable, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from numba.core.registry import CPUDispatcher
@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from twdsl import compile_pattern
 from twruntime.index import StepIndex
-from twruntime.jit import jit, read_only, step, step_table
+from twruntime.jit import StepTable, jit, read_only, step, step_table
 from twruntime.kernel import OUT_OF_ORDER
 from twruntime.lowering import Program
 from twruntime.scan import choose_steps, mask_table
@@ -29,7 +29,7 @@ class Matcher(CPUDispatcher):  # type: ignore[misc]
         self.features = tuple(features)
         self.vocabulary = [{value: code for code, value in enumerate(index.mentions[name], 1)} for name in features]
         """For each feature, the code of each value that the pattern mentions. All other values have code 0."""
-        steps = read_only(step_table(program))
+        steps = step_table(program)
         values = [(name, value) for name in features for value in (None, *index.mentions[name])]
         masks = read_only(mask_table(index, [index.mask(name, value) for name, value in values]))
         offsets = read_only(np.cumsum([0, *(len(codes) + 1 for codes in self.vocabulary)]))
@@ -60,7 +60,7 @@ def compile_matcher(pattern: Any, features: Sequence[str]) -> Matcher:
 
 @jit
 def _match(
-    steps: NDArray[np.int64],
+    steps: StepTable,
     masks: NDArray[np.uint64],
     offsets: NDArray[np.int64],
     state_size: int,
@@ -70,7 +70,7 @@ def _match(
     if codes.shape[0] != len(times) or codes.shape[1] != len(offsets) - 1:
         raise ValueError("codes needs a row for each time and a column for each feature")
     state, rows = np.zeros(state_size, np.int64), np.zeros(codes.shape[1], np.int64)
-    chosen, fired = np.zeros(len(steps), np.int32), np.zeros(1, np.int32)
+    chosen, fired = np.zeros(len(steps[0]), np.uint32), np.zeros(1, np.int32)
     fires = np.zeros(len(times), np.bool_)
     for event in range(len(times)):
         for feature in range(len(rows)):

@@ -10,16 +10,17 @@ from twlearn.events import Column, Events, Indices, Times
 from twlearn.ordering import by_entity, fold
 from twlearn.parallel import map_in_threads, thread_count
 from twruntime.index import StepIndex
-from twruntime.jit import inner_loop, read_only, step_table
+from twruntime.jit import StepTable, inner_loop, read_only, step_table
 from twruntime.lowering import Program
 from twruntime.model import Ruleset
-from twruntime.scan import Kinds, empty_plans, mask_table, scan
+from twruntime.scan import Batch, Kinds, empty_plans, mask_table, scan
 from twruntime.validation import validate
 
-_STATE_BYTES = 24 * 2**20
+_STATE_BYTES = 768 * 2**10
 """Past this, a state per entity falls out of the processor's cache, and sorting by entity is cheaper."""
 _EVENTS_PER_THREAD = 50_000
-_FIRINGS_PER_BATCH = 1 << 18
+_PART_SIZE = 125_000
+_FIRINGS_PER_BATCH = 1 << 16
 
 
 class Firings(NamedTuple):
@@ -40,47 +41,70 @@ class _Feature(NamedTuple):
 def find_firings(ruleset: Ruleset, events: Events) -> Firings:
     validate(ruleset)
     program = Program(rule.pattern for rule in ruleset.rules)
-    columns = {name: events.columns[name] for name in ruleset.tested_features()}
-    entities = events.entities
-    if 8 * program.state_size * len(entities.values) <= _STATE_BYTES and _ascends(events.times):
-        return _find_in_order(program, columns, events.times, entities.codes, len(entities.values))
-    order = by_entity(entities.codes, events.times)
-    lanes, clock = fold(entities.codes[order], events.times[order], program.horizon)
-    columns = {name: column.take(order) for name, column in columns.items()}
-    found = _find_in_order(program, columns, clock, lanes, int(lanes.max(initial=0)) + 1)
-    at = order[found.events]
-    by_event = np.argsort(at, kind="stable")
-    return Firings(at[by_event], found.rules[by_event])
-
-
-def _find_in_order(
-    program: Program, columns: dict[str, Column], times: Times, state_rows: NDArray[np.uint32], state_count: int
-) -> Firings:
     steps = step_table(program)
-    features, masks = _classify_values(program, columns)
+    features, masks = _classify_values(program, {name: events.columns[name] for name in ruleset.tested_features()})
+    times, entities = read_only(events.times), read_only(events.entities.codes)
+    state_count = len(events.entities.values)
+    in_time_order = _ascends(times)
+    side_by_side = in_time_order and 8 * program.state_size * state_count <= _STATE_BYTES
+    order = None if in_time_order else by_entity(entities, times)
 
-    def find_in_part(part: tuple[int, int]) -> list[Firings]:
+    def find_in_part(part: tuple[int, int]) -> NDArray[np.int64]:
         start, stop = part
-        # Nothing older than the horizon matters, so a part needs only that much of the events before it.
-        first = _first_within(read_only(times), start, program.horizon)
-        event_kinds, rows = _classify_events(features, first, stop)
-        kinds, plans = Kinds(rows, masks), empty_plans(len(rows), len(steps))
-        states = np.zeros((state_count, program.state_size), np.int64)
-        batches, done = [], first
-        while done < stop:
-            found = np.empty((2, _FIRINGS_PER_BATCH + program.rule_count), np.int32)
-            batch = read_only(times[done:stop]), read_only(state_rows[done:stop]), event_kinds[done - first :]
-            run, count = scan(steps, kinds, plans, states, batch, found, _FIRINGS_PER_BATCH)
-            own = np.searchsorted(found[0, :count], start - done)
-            batches.append(Firings(found[0, own:count] + np.int64(done), found[1, own:count]))
-            done += run
-        return batches
+        if order is None:
+            # Nothing older than the horizon matters, so a part needs only that much of the events before it.
+            first = int(np.searchsorted(times, times[start] - program.horizon))
+            chosen: slice | Indices = slice(min(first, start), stop)
+        else:
+            chosen = order[start:stop]
+        event_kinds, rows = _classify_events(features, chosen)
+        kinds, batch = Kinds(rows, masks), (times[chosen], entities[chosen], event_kinds)
+        if side_by_side:
+            at, rules = _scan_all(program, steps, kinds, batch, state_count)
+        else:
+            within, folded = fold(*batch, program.horizon)
+            at, rules = _scan_all(program, steps, kinds, folded, int(folded[1][-1]) + 1)
+            at = within[at]
+        at = at + np.int64(chosen.start) if isinstance(chosen, slice) else chosen[at]
+        keys = at * program.rule_count + rules
+        return keys[at >= start] if order is None else keys
 
-    part_count = max(1, min(thread_count(), len(times) // _EVENTS_PER_THREAD))
-    parts = list(pairwise(len(times) * part // part_count for part in range(part_count + 1)))
-    batches = [Firings(np.zeros(0, np.int64), np.zeros(0, np.int32))]
-    batches += [batch for part in map_in_threads(find_in_part, parts) for batch in part]
-    return Firings(*map(np.concatenate, zip(*batches, strict=True)))
+    parts = _split(times, program.horizon) if order is None else _split_between(entities[order])
+    keys = np.sort(np.concatenate([np.zeros(0, np.int64), *map_in_threads(find_in_part, parts)]))
+    return Firings(*np.divmod(keys, max(1, program.rule_count)))
+
+
+def _even_cuts(event_count: int, part_size: int) -> list[int]:
+    part_count = max(1, min(thread_count(), event_count // _EVENTS_PER_THREAD))
+    part_count *= max(1, event_count // (part_size * part_count))
+    return [event_count * part // part_count for part in range(part_count + 1)]
+
+
+def _split(times: Times, horizon: int) -> list[tuple[int, int]]:
+    """Cut ascending times into parts that are large beside the overlap which each must repeat."""
+    probes = np.arange(0, len(times), _EVENTS_PER_THREAD)
+    overlap = int((probes - np.searchsorted(times, times[probes] - horizon)).max(initial=0))
+    return list(pairwise(sorted(set(_even_cuts(len(times), max(_PART_SIZE, 8 * overlap))))))
+
+
+def _split_between(entities: NDArray[np.uint32]) -> list[tuple[int, int]]:
+    """Cut events that are sorted by entity into parts of whole entities."""
+    cuts = np.searchsorted(entities, entities[_even_cuts(len(entities), _PART_SIZE)[:-1]]).tolist()
+    return list(pairwise(sorted({*cuts, len(entities)})))
+
+
+def _scan_all(program: Program, steps: StepTable, kinds: Kinds, batch: Batch, state_count: int) -> Firings:
+    plans = empty_plans(len(kinds.rows), len(program.steps))
+    states = np.zeros((state_count, program.state_size), np.int64)
+    times, state_rows, event_kinds = batch
+    pieces, done = [], 0
+    while done < len(times):
+        found = np.empty((2, _FIRINGS_PER_BATCH + program.rule_count), np.int32)
+        rest = read_only(times[done:]), read_only(state_rows[done:]), event_kinds[done:]
+        run, count = scan(steps, kinds, plans, states, rest, found, _FIRINGS_PER_BATCH)
+        pieces.append(found[:, :count] + np.array([[done], [0]]))
+        done += run
+    return Firings(*np.concatenate(pieces, axis=1))
 
 
 def _classify_values(program: Program, columns: dict[str, Column]) -> tuple[list[_Feature], NDArray[np.uint64]]:
@@ -95,34 +119,29 @@ def _classify_values(program: Program, columns: dict[str, Column]) -> tuple[list
     return features, mask_table(index, masks)
 
 
-def _classify_events(features: list[_Feature], start: int, stop: int) -> tuple[NDArray[np.uint32], NDArray[np.int64]]:
+def _classify_events(features: list[_Feature], chosen: slice | Indices) -> tuple[NDArray[np.uint32], NDArray[np.int64]]:
     """Number the combinations of classes. Returns each event's kind, and each kind's mask rows."""
-    kinds, rows = np.zeros(stop - start, np.uint32), np.zeros((1, 1), np.int64)
+    count = chosen.stop - chosen.start if isinstance(chosen, slice) else len(chosen)
+    kinds, rows = np.zeros(count, np.uint32), np.zeros((1, 1), np.int64)
     for codes, class_of, mask_rows in features:
         classes = len(mask_rows)
         if len(rows) * classes <= max(1024, len(kinds) // 8):
-            _append_digit(kinds, classes, class_of, read_only(codes[start:stop]))
+            _append_digit(kinds, classes, class_of, read_only(codes[chosen]))
             numbers = np.arange(len(rows) * classes)
         else:  # Most combinations cannot occur in so few events, so only those that do get a number.
-            numbers, dense = np.unique(kinds * np.int64(classes) + class_of[codes[start:stop]], return_inverse=True)
+            numbers, dense = np.unique(kinds * np.int64(classes) + class_of[codes[chosen]], return_inverse=True)
             kinds = dense.astype(np.uint32)
         rows = np.column_stack([rows[numbers // classes], mask_rows[numbers % classes]])
     return kinds, rows
 
 
 @inner_loop
-def _append_digit(numbers: NDArray[np.uint32], base: int, digits: NDArray[np.uint32], codes: NDArray[np.uint32]) -> None:
+def _append_digit(
+    numbers: NDArray[np.uint32], base: int, digits: NDArray[np.uint32], codes: NDArray[np.uint32]
+) -> None:
     for event in range(len(numbers)):
         numbers[event] = numbers[event] * base + digits[codes[event]]
 
 
 def _ascends(times: Times) -> bool:
     return bool((times[1:] >= times[:-1]).all())
-
-
-@inner_loop
-def _first_within(times: Times, event: int, horizon: int) -> int:
-    first = event
-    while first and 0 <= times[event] - times[first - 1] <= horizon:
-        first -= 1
-    return first

@@ -4,29 +4,34 @@ import numpy as np
 from numpy.typing import NDArray
 
 from twlearn.events import Indices, Times
-from twruntime.jit import inner_loop
+from twruntime.jit import inner_loop, read_only
+from twruntime.scan import Batch
 
 _CLOCK_LIMIT = 1 << 61
 
 
 def by_entity(entities: NDArray[np.uint32], times: Times) -> Indices:
-    order = np.empty(len(times), np.int64)
-    if not _deal(entities, times, _starts(entities), order):
+    order = _sort_by_entity(entities, times)
+    if order is None:
         by_time = np.argsort(times, kind="stable")
-        _deal(entities[by_time], times[by_time], _starts(entities), order)
-        return by_time[order]
+        return by_time[_sort_by_entity(entities[by_time], times[by_time])]
     return order
 
 
-def _starts(entities: NDArray[np.uint32]) -> NDArray[np.int64]:
-    """For each entity, its first place in the order, and room for the latest time seen."""
-    counts = np.bincount(entities)
-    return np.column_stack([np.cumsum(counts) - counts, np.full(len(counts), np.iinfo(np.int64).min)])
+def _sort_by_entity(entities: NDArray[np.uint32], times: Times) -> Indices | None:
+    """A counting sort, which gives up when an entity's times go backwards."""
+    order = np.empty(len(times), np.int64)
+    piles = np.zeros((int(entities.max(initial=0)) + 1, 2), np.int64)
+    return order if _deal(read_only(entities), read_only(times), piles, order) else None
 
 
 @inner_loop
 def _deal(entities: NDArray[np.uint32], times: Times, piles: NDArray[np.int64], order: NDArray[np.int64]) -> bool:
-    """A counting sort by entity, which gives up when an entity's times go backwards."""
+    for entity in entities:
+        piles[entity, 0] += 1
+    place = 0
+    for pile in piles:  # Each pile holds its next place in the order, and its latest time.
+        place, pile[0], pile[1] = place + pile[0], place, -_CLOCK_LIMIT
     for event in range(len(entities)):
         pile = piles[entities[event]]
         if times[event] < pile[1]:
@@ -42,7 +47,7 @@ def count_before(
 ) -> Indices:
     """For each (at_entity, at_time + offset), how many (entity, time) pairs sort before it. Both sides are sorted."""
     counts = np.empty(len(at_times), np.int64)
-    _merge(entities, times, at_entities, at_times, offset, counts)
+    _merge(read_only(entities), read_only(times), read_only(at_entities), read_only(at_times), offset, counts)
     return counts
 
 
@@ -63,25 +68,30 @@ def _merge(
         counts[place] = count
 
 
-def fold(entities: NDArray[np.uint32], times: Times, horizon: int) -> tuple[NDArray[np.uint32], Times]:
-    """Lay sorted sequences end to end on one clock, so that one state serves them all without being reset.
+def fold(times: Times, entities: NDArray[np.uint32], kinds: NDArray[np.uint32], horizon: int) -> tuple[Indices, Batch]:
+    """Lay the sequences end to end on one clock, so that one state serves them all without being reset.
 
-    Each starts more than `horizon` after the one before, whose traces are then too old to matter. Returns a lane and
-    a clock time per event; a new lane, which needs its own state, starts only where the clock would overflow.
+    Each starts more than `horizon` after the one before, whose traces are then too old to matter. A further state
+    is taken only where the clock would overflow. Returns the order of the events, and the events in that order.
     """
-    lanes, clock = np.empty(len(times), np.uint32), np.empty(len(times), np.int64)
-    _fold(entities, times, horizon, lanes, clock)
-    return lanes, clock
+    order = by_entity(entities, times)
+    folded = np.empty(len(times), np.int64), np.empty(len(times), np.uint32), np.empty(len(times), np.uint32)
+    _fold((read_only(times), read_only(entities), kinds), order, horizon, folded)
+    return order, folded
 
 
 @inner_loop
-def _fold(entities: NDArray[np.uint32], times: Times, horizon: int, lanes: NDArray[np.uint32], clock: Times) -> None:
-    lane = now = 0
-    for event in range(len(times)):
-        if event and entities[event] == entities[event - 1]:
-            now += times[event] - times[event - 1]
-        elif now < _CLOCK_LIMIT:
-            now += horizon + 1
-        else:
-            lane, now = lane + 1, 0
-        lanes[event], clock[event] = lane, now
+def _fold(events: Batch, order: Indices, horizon: int, folded: Batch) -> None:
+    times, entities, kinds = events
+    clock, state_rows, folded_kinds = folded
+    state_row = now = offset = 0
+    entity = -1
+    for place in range(len(order)):
+        event = order[place]
+        if entities[event] != entity:
+            entity = entities[event]
+            if now > _CLOCK_LIMIT:
+                state_row, now = state_row + 1, 0
+            offset = now + horizon + 1 - times[event]
+        now = times[event] + offset
+        clock[place], state_rows[place], folded_kinds[place] = now, state_row, kinds[event]

@@ -59,6 +59,15 @@ class Timeline:
         first, stop = self.predicts
         return first < stop
 
+    def predicted_by(self, event_indices: Indices) -> Flags:
+        """Which targets the predictions at these events predict."""
+        true = event_indices[self.is_true[event_indices] & self.judged[event_indices]]
+        opened, closed = (np.bincount(ends[true], minlength=len(self.targets) + 1) for ends in self.predicts)
+        return (opened - closed).cumsum()[:-1] > 0
+
+    def merged(self, gap: int) -> "Timeline":
+        return replace(self, targets=self.target_rows.merged(gap))
+
     def since(self, start: int) -> "Timeline":
         """Judge from `start` on, against the targets whose whole prediction period lies there."""
         return self._narrowed(self.targets.times - self.monitoring >= start, self.events.times >= start)

@@ -23,7 +23,9 @@ def parse_duration(text: str) -> int:
     """
     match = _DURATION.fullmatch(text)
     if match is None:
-        raise InputError(f"{text!r} is not a duration; write a number with ms, s, m, h or d attached, such as 90s or 8h")
+        raise InputError(
+            f"{text!r} is not a duration; write a number with ms, s, m, h or d attached, such as 90s or 8h"
+        )
     microseconds = Decimal(match[1]) * _UNITS[match[2] or "s"]
     if microseconds > MAX_DURATION:
         raise InputError(f"the duration {text} is past the limit; write at most {format_duration(MAX_DURATION)}")

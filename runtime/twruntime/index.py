@@ -42,4 +42,4 @@ class StepIndex:
         return self._unmentioned[feature] ^ self._bits(self.mentions[feature][value])
 
     def steps_in(self, mask: int) -> "array[int]":
-        return array("i", [bit.start() for bit in re.finditer("1", f"{mask:b}"[::-1])])
+        return array("I", [bit.start() for bit in re.finditer("1", f"{mask:b}"[::-1])])

@@ -32,15 +32,18 @@ def inner_loop(function: _Function) -> _Function:
 step: Callable[..., int] = jit(kernel.step, _nrt=False, forceinline=True)
 
 
-def step_table(program: Program) -> NDArray[np.int64]:
-    return np.array(program.steps, np.int64).reshape(-1, 6)
+StepTable = tuple[NDArray[np.uint32], NDArray[np.int64]]
+
+
+def step_table(program: Program) -> StepTable:
+    return read_only(np.array(program.steps, np.uint32).reshape(-1, 5)), read_only(np.array(program.limits, np.int64))
 
 
 def step_from_python() -> Callable[..., int]:
     """`step` for rows held in `array.array`. Skipping numba's dispatch on types halves the cost of a call."""
     if numba.config.DISABLE_JIT:
         return step
-    examples = np.zeros((0, 6), np.int64), array("i"), array("q"), 0, array("i")
+    examples = step_table(Program([])), array("I"), array("q"), 0, array("i")
     return cast(Callable[..., int], cast(Any, step).compile(tuple(map(numba.typeof, examples))))
 
 

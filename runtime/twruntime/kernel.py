@@ -28,12 +28,15 @@ NO_FIRING = -1
 
 OUT_OF_ORDER = -1
 
-Step = tuple[int, int, int, int, int, int]
-"""action, source slot, target slot, limit, rule, and the slot that mutes the rule."""
+Step = tuple[int, int, int, int, int]
+"""action, source slot, target slot, rule, and the slot that mutes the rule."""
+
+Steps = tuple[Sequence[Step], Sequence[int]]
+"""The steps and their limits. Kept apart, the slots can be narrow and unsigned, which numba indexes faster."""
 
 
 def step(
-    steps: Sequence[Step], chosen: Iterable[int], state: MutableSequence[int], time: int, fired: MutableSequence[int]
+    steps: Steps, chosen: Iterable[int], state: MutableSequence[int], time: int, fired: MutableSequence[int]
 ) -> int:
     """Run one event's `chosen` steps in ascending order, list the rules that fire in `fired`, and return how many.
 
@@ -44,9 +47,11 @@ def step(
         return OUT_OF_ORDER
     state[NOW] = now
     state[POSITION] += 1
+    table, limits = steps
     count = 0
     for index in chosen:
-        action, source, target, limit, rule, mute = steps[index]
+        action, source, target, rule, mute = table[index]
+        limit = limits[index]
         if action == ADVANCE:
             start = state[source]
             known = state[target]

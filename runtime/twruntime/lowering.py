@@ -24,6 +24,7 @@ class Program:
 
     def __init__(self, patterns: Iterable[Pattern]) -> None:
         self.steps: list[Step] = []
+        self.limits: list[int] = []
         self.tests: list[Test] = []
         self.state_size = kernel.FIRST_FREE_SLOT
         self.rule_count = 0
@@ -38,7 +39,8 @@ class Program:
         return self.state_size - count
 
     def _emit(self, test: Test, action: int, source: int, target: int, limit: int, mute: int = 0) -> None:
-        self.steps.append((action, source, target, limit, self.rule_count, mute))
+        self.steps.append((action, source, target, self.rule_count, mute))
+        self.limits.append(limit)
         self.tests.append(test)
 
     def _lower_pattern(self, pattern: Pattern) -> None:
@@ -50,7 +52,9 @@ class Program:
             if group.adjacent:
                 self._expire(group, entry, age=1)
             for test, source, target in self._lower_group(group, entry, exit_slot):
-                self._emit(test, kernel.ADVANCE, source, target, limit if target == exit_slot else kernel.NO_FIRING, mute)
+                self._emit(
+                    test, kernel.ADVANCE, source, target, limit if target == exit_slot else kernel.NO_FIRING, mute
+                )
             if group.adjacent:
                 self._expire(pattern.groups[place - 1], entry, age=0)
             elif group.absent is not None:

@@ -56,7 +56,9 @@ class Monitor:
         self._fresh_state = bytes(8 * program.state_size)
         self._states: dict[str, array[int]] = {}
         self._fired = array("i", [0]) * max(1, program.rule_count)
-        self._step, self._steps = _choose_kernel(program, find_spec("numba") is not None if compiled is None else compiled)
+        self._step, self._steps = _choose_kernel(
+            program, find_spec("numba") is not None if compiled is None else compiled
+        )
 
     def push(self, event: Mapping[str, Any]) -> list[Firing]:
         """Return every firing of this event, best rule first. Raises if it is older than its entity's latest."""
@@ -100,7 +102,7 @@ class Monitor:
 
 def _choose_kernel(program: Program, compiled: bool) -> tuple[Callable[..., int], object]:
     if not compiled:
-        return kernel.step, program.steps
+        return kernel.step, (program.steps, program.limits)
     from twruntime import jit
 
     return jit.step_from_python(), jit.step_table(program)

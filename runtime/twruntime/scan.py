@@ -7,9 +7,12 @@ from numba.cpython.unsafe.numbers import trailing_zeros
 from numpy.typing import NDArray
 
 from twruntime.index import StepIndex
-from twruntime.jit import inner_loop, step
+from twruntime.jit import StepTable, inner_loop, step
 
 _PLAN_ROOM = 1 << 22
+
+Batch = tuple[NDArray[np.int64], NDArray[np.uint32], NDArray[np.uint32]]
+"""For each event: its time, the row of its state, and its kind."""
 
 
 class Kinds(NamedTuple):
@@ -22,8 +25,8 @@ class Kinds(NamedTuple):
 class Plans(NamedTuple):
     """The steps of the kinds met lately: `chosen[bounds[k, 0]:bounds[k, 1]]`, or not yet known if that start is 0."""
 
-    bounds: NDArray[np.int32]
-    chosen: NDArray[np.int32]
+    bounds: NDArray[np.uint32]
+    chosen: NDArray[np.uint32]
     used: NDArray[np.int32]
 
 
@@ -35,11 +38,11 @@ def mask_table(index: StepIndex, masks: list[int]) -> NDArray[np.uint64]:
 
 def empty_plans(kind_count: int, step_count: int) -> Plans:
     room = 1 + step_count + min(_PLAN_ROOM, kind_count * step_count)
-    return Plans(np.zeros((kind_count, 2), np.int32), np.empty(room, np.int32), np.ones(1, np.int32))
+    return Plans(np.zeros((kind_count, 2), np.uint32), np.empty(room, np.uint32), np.ones(1, np.int32))
 
 
 @inner_loop
-def choose_steps(masks: NDArray[np.uint64], rows: NDArray[np.int64], chosen: NDArray[np.int32]) -> int:
+def choose_steps(masks: NDArray[np.uint64], rows: NDArray[np.int64], chosen: NDArray[np.uint32]) -> int:
     """List the steps that are in all the given rows of `masks`, of which there is at least one; return how many."""
     count = 0
     for word in range(masks.shape[1]):
@@ -66,15 +69,15 @@ def _plan(kind: int, kinds: Kinds, plans: Plans, step_count: int) -> None:
 
 @inner_loop
 def scan(
-    steps: NDArray[np.int64],
+    steps: StepTable,
     kinds: Kinds,
     plans: Plans,
     states: NDArray[np.int64],
-    events: tuple[NDArray[np.int64], NDArray[np.uint32], NDArray[np.uint32]],
+    events: Batch,
     found: NDArray[np.int32],
     room: int,
 ) -> tuple[int, int]:
-    """Run events (times, state rows, kinds), noting each firing's event in `found[0]` and rule in `found[1]`.
+    """Run the events, noting each firing's event in `found[0]` and rule in `found[1]`.
 
     Stops once there are more than `room` firings, and returns how many events were run and how many firings found.
     """
@@ -84,7 +87,7 @@ def scan(
     for event in range(len(times)):
         kind = event_kinds[event]
         if bounds[kind, 0] == 0:
-            _plan(kind, kinds, plans, len(steps))
+            _plan(kind, kinds, plans, len(steps[0]))
         fired = step(
             steps, chosen[bounds[kind, 0] : bounds[kind, 1]], states[state_rows[event]], times[event], rules[count:]
         )

@@ -8,7 +8,7 @@ from numba.cpython.unsafe.numbers import trailing_zeros
 from numpy.typing import NDArray
 
 from twlearn.events import Events, Flags, Indices, Times
-from twruntime.jit import inner_loop, read_only, step, step_table
+from twruntime.jit import StepTable, inner_loop, read_only, step, step_table
 from twruntime.kernel import CLOCK_SHIFT, MATCHED, POSITION
 from twruntime.lowering import Program
 from twruntime.model import Condition, Pattern, Test
@@ -57,7 +57,7 @@ class Corpus:
         numbers = {test: number for number, test in enumerate(dict.fromkeys(program.tests))}
         tests = np.array([self.passing(test) for test in numbers])
         step_tests = np.array([numbers[test] for test in program.tests])
-        state, scratch = np.zeros(program.state_size, np.int64), np.empty((2, len(step_tests)), np.int32)
+        state, scratch = np.zeros(program.state_size, np.int64), np.empty((2, len(step_tests)), np.uint32)
         found = np.empty((2, len(self.events)), np.int64)
         count = _run(step_table(program), step_tests, tests, self._sequences, state, scratch, found)
         return Matches(found[0, :count].copy(), found[1, :count].copy())
@@ -65,12 +65,12 @@ class Corpus:
 
 @inner_loop
 def _run(
-    steps: NDArray[np.int64],
+    steps: StepTable,
     step_tests: NDArray[np.int64],
     tests: Bits,
     sequences: tuple[Times, NDArray[np.uint32]],
     state: NDArray[np.int64],
-    scratch: NDArray[np.int32],
+    scratch: NDArray[np.uint32],
     found: NDArray[np.int64],
 ) -> int:
     times, entities = sequences
@@ -89,7 +89,7 @@ def _run(
                 for slot in range(len(state)):
                     state[slot] = 0
             size = 0
-            for index in range(len(steps)):
+            for index in range(len(step_tests)):
                 chosen[size] = index
                 size += np.int64(tests[step_tests[index], word] >> bit & np.uint64(1))
             # Skipped events still count towards adjacency.
