@@ -25,7 +25,7 @@ _UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u206
 _SECONDS_BETWEEN_LINES = 10
 
 _HEADER = (
-    "      Rule alone      Rule and those above it",
+    "        Rule alone                    Rule and those above it",
     " Recall  Precision    Recall  Precision  Predicted      False  Rule",
 )
 

@@ -85,7 +85,7 @@ class Evaluation:
 
 
 def evaluate(ruleset: Ruleset, events: Source, targets: Source | None = None) -> Evaluation:
-    """Measure the ruleset on files or frames. A stretch without targets is a valid input, so it only draws a warning."""
+    """Measure the ruleset on files or frames. A stretch without targets is valid input, and only draws a warning."""
     timeline = load_timeline(ruleset, events, targets)
     try:
         require_targets(timeline, ruleset)

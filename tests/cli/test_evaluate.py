@@ -1,0 +1,73 @@
+import json
+from pathlib import Path
+
+import pytest
+
+import twdsl
+from twcli.main import main
+from twlearn.evaluation import evaluate
+
+SETTINGS = "time t entity host features code target <code=FAIL> warning 2s monitoring 10s\n"
+EVENTS = "t,host,code\n0,a,HOT\n8,a,FAIL\n100,b,WARM\n104,b,FAIL\n86400,b,WARM\n"
+
+
+@pytest.fixture(autouse=True)
+def folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Path("rules.tw").write_text(SETTINGS + "rule hot = 1m: <code=HOT>\nrule warm = 1m: <code=WARM>\n")
+    Path("events.csv").write_text(EVENTS)
+
+
+def test_the_table(capsys):
+    assert main(["evaluate", "rules.tw", "events.csv"]) == 0
+    assert capsys.readouterr().out.splitlines() == [
+        "5 events, 2 targets",
+        "",
+        "hot = 1m: <code=HOT>",
+        "warm = 1m: <code=WARM>",
+        "",
+        "        Rule alone                    Rule and those above it",
+        " Recall  Precision    Recall  Precision  Predicted      False  Rule",
+        "  0.500      1.000     0.500      1.000          1          0  hot",
+        "  0.500      0.500     1.000      0.667          2          1  warm",
+        "                       1.000      0.400          2          3  naive: every event",
+        "                       0.000      0.000          0          2  naive: a target just happened",
+        "Precision is reduced precision: false predictions close together count about once.",
+        "",
+        "Area            0.833",
+        "Recall ceiling  1.000 (targets with any event in their prediction period)",
+        "Lead time       median 6s, quartiles 5s and 7s",
+        "Alerts          3 from 2 rules (3.00 a day): recall 1.000, precision 0.667",
+        "Unsure          1 false prediction too near the end of the data to be sure of",
+    ]
+
+
+def test_json_is_what_the_python_api_gives_and_takes_a_targets_file(capsys):
+    Path("targets.csv").write_text("t,host\n86405,b\n")
+    assert main(["evaluate", "rules.tw", "events.csv", "--targets", "targets.csv", "--json"]) == 0
+    result = json.loads(capsys.readouterr().out)
+    assert [point["recall"] for point in result["curve"]] == [0, 1]
+    assert result == evaluate(twdsl.load("rules.tw"), "events.csv", "targets.csv").to_dict()
+
+
+def test_no_targets_is_a_warning_beside_clean_json(capsys):
+    Path("events.csv").write_text(EVENTS.replace("FAIL", "Fail"))
+    assert main(["evaluate", "rules.tw", "events.csv", "--json"]) == 0
+    out, err = capsys.readouterr()
+    assert json.loads(out)["curve"][0]["recall"] is None
+    assert err.startswith("warning: none of the 5 events passes the target <code=FAIL>")
+
+
+def test_a_ruleset_without_rules_shows_the_naive_predictors(capsys):
+    Path("rules.tw").write_text(SETTINGS)
+    assert main(["evaluate", "rules.tw", "events.csv"]) == 0
+    out = capsys.readouterr().out
+    assert "There are no rules." in out
+    assert "naive: every event" in out
+
+
+def test_long_rules_and_markup_are_shown_as_written(capsys):
+    pattern = "1m: " + " * ".join(['<code="[bold]:fire:[/bold]">'] * 20)
+    Path("rules.tw").write_text(f"{SETTINGS}rule long = {pattern}\n")
+    assert main(["evaluate", "rules.tw", "events.csv"]) == 0
+    assert f"long = {pattern}" in capsys.readouterr().out.splitlines()

@@ -1,0 +1,107 @@
+import argparse
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from twcli import score
+from twcli.arguments import check_output, duration
+from twcli.display import progress, say
+from twcli.main import main
+from twruntime.errors import InputError
+
+
+@pytest.fixture(autouse=True)
+def folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Path("rules.tw").write_text("time t features code rule any = 0: <?>")
+
+
+@pytest.mark.parametrize("arguments", [["--help"], ["learn", "--help"], ["compile", "rules.tw", "-o", "rules.twb"]])
+def test_light_commands_load_no_heavy_library(arguments):
+    command = [sys.executable, "-X", "importtime", "-m", "twcli", *arguments]
+    done = subprocess.run(command, capture_output=True, text=True, check=True)
+    imported = {line.split("|")[-1].strip() for line in done.stderr.splitlines()}
+    assert "twcli.main" in imported
+    assert not imported & {"numba", "numpy", "polars"}
+
+
+@pytest.mark.parametrize(
+    ("arguments", "status", "shown"),
+    [
+        (["--version"], 0, r"timeweaver \d+\.\d+"),
+        (["--help"], 0, r"(?s)demo.*learn.*compile.*score.*evaluate"),
+        ([], 2, "COMMAND"),
+        (["score", "rules.tw"], 2, "EVENTS"),
+    ],
+)
+def test_usage(arguments, status, shown, capsys):
+    with pytest.raises(SystemExit) as caught:
+        main(arguments)
+    assert caught.value.code == status
+    assert re.search(shown, "".join(capsys.readouterr()))
+
+
+@pytest.mark.parametrize("arguments", [["score", "missing.x", "a.csv"], ["score", "rules.tw", "missing.x"]])
+def test_a_missing_file_is_one_line(arguments, capsys):
+    assert main(arguments) == 2
+    out, err = capsys.readouterr()
+    assert (out, err.count("\n")) == ("", 1)
+    assert "missing.x" in err
+
+
+def test_ctrl_c_ends_quietly(monkeypatch, capsys):
+    def interrupted(arguments):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(score, "run", interrupted)
+    assert main(["score", "rules.tw", "a.csv"]) == 130
+    assert capsys.readouterr() == ("", "")
+
+
+def test_a_reader_that_leaves_early_ends_the_command_quietly():
+    Path("a.csv").write_text("t,code\n" + "1,A\n" * 50_000)
+    command = [sys.executable, "-m", "twcli", "score", "rules.tw", "a.csv"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
+        process.stdout.close()
+        assert process.stderr.read() == b""
+        assert process.wait() == 141
+
+
+@pytest.mark.parametrize("inputs", [{"events": ["b.csv", "a.csv"]}, {"events": ["*.csv"]}, {"targets": "a.csv"}])
+def test_an_output_may_replace_an_old_file_but_not_an_input(inputs):
+    Path("a.csv").touch()
+    check_output(argparse.Namespace(output="rules.tw", **inputs))
+    with pytest.raises(InputError, match="also an input"):
+        check_output(argparse.Namespace(output="a.csv", **inputs))
+
+
+def test_a_duration_argument():
+    assert duration("1.5m") == 90_000_000
+    with pytest.raises(argparse.ArgumentTypeError, match="such as 90s"):
+        duration("soon")
+
+
+def test_messages_spell_out_terminal_escapes(capsys):
+    say("a\x1b[2J\x9b\rb\nc")
+    assert capsys.readouterr().err == "a\\u001b[2J\\u009b\\u000db\nc\n"
+
+
+def test_progress_off_a_terminal_is_a_line_per_stage(capsys):
+    with progress("Learning") as report:
+        for step in range(1_000):
+            report("search" if step < 900 else "select", step / 1_000)
+    assert capsys.readouterr() == ("", "Learning: search (0%)\nLearning: select (90%)\n")
+
+
+def test_progress_on_a_terminal_takes_no_markup(capsys, monkeypatch):
+    monkeypatch.setattr(sys.stderr, "isatty", lambda: True)
+    monkeypatch.setenv("TERM", "xterm")
+    with progress("[/bold]") as report:
+        report("search", 0.5)
+    out, err = capsys.readouterr()
+    assert out == ""
+    assert "[/bold]: search" in err
+    assert "50%" in err
