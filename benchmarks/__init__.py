@@ -1,0 +1,1 @@
+"""Side-by-side measurements. Run one from the repository's root, as in `python -m benchmarks.score`."""
