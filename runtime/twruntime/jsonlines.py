@@ -6,8 +6,7 @@ from typing import Any
 import msgspec
 
 from twruntime.errors import InputError
-
-MAX_LINE_BYTES = 16 * 2**20
+from twruntime.lines import MAX_LINE_BYTES
 
 _decode = msgspec.json.Decoder(dict).decode
 

@@ -11,7 +11,7 @@ import polars as pl
 from twlearn.reading.files import File
 from twlearn.reading.table import Request, Table
 from twruntime.errors import InputError
-from twruntime.jsonlines import MAX_LINE_BYTES
+from twruntime.lines import MAX_LINE_BYTES
 
 
 def read_csv(file: File, request: Request) -> Table:

@@ -13,7 +13,8 @@ from twlearn.reading.columns import series_of
 from twlearn.reading.files import File
 from twlearn.reading.table import Request, Table
 from twruntime.errors import InputError
-from twruntime.jsonlines import MAX_LINE_BYTES, decode_line
+from twruntime.jsonlines import decode_line
+from twruntime.lines import MAX_LINE_BYTES
 from twruntime.records import no_such_column
 from twruntime.values import value_text
 
