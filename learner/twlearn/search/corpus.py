@@ -83,7 +83,7 @@ def _run(
         while wanted:
             bit = trailing_zeros(wanted)
             wanted &= wanted - np.uint64(1)
-            event = 64 * word + np.int64(bit)
+            event = 64 * word + int(np.int64(bit))
             if entities[event] != entity:
                 entity = entities[event]
                 for slot in range(len(state)):
@@ -91,7 +91,7 @@ def _run(
             size = 0
             for index in range(len(step_tests)):
                 chosen[size] = index
-                size += np.int64(tests[step_tests[index], word] >> bit & np.uint64(1))
+                size += int(np.int64(tests[step_tests[index], word] >> bit & np.uint64(1)))
             # Skipped events still count towards adjacency.
             state[POSITION], state[MATCHED] = event, 0
             fires = step(steps, chosen[:size], state, times[event], fired)

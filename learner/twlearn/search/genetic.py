@@ -49,7 +49,7 @@ class Population:
         return (1 - distance) ** 3
 
     def fitness(self, *betas: float) -> Floats:
-        return sum((f_measure(self._precision, self._recall, beta) for beta in betas), np.zeros(1)) / len(betas)
+        return np.asarray(sum(f_measure(self._precision, self._recall, beta) for beta in betas)) / len(betas)
 
     def shared_fitness(self, *betas: float) -> Floats:
         return self.fitness(*betas) / self.niche_counts + _TINY

@@ -92,7 +92,7 @@ class Breeder:
                 return Genome(tuple(genes), duration)
 
     def cross(self, first: Genome, second: Genome) -> list[list[Genome]]:
-        """Cut each parent anywhere and swap the tails. Each child comes with either parent's duration and their mean."""
+        """Cut each parent anywhere and swap the tails. Each child comes with both durations and their mean."""
         one, other = first.genes, second.genes
         cut, other_cut = self._random.randint(0, len(one)), self._random.randint(0, len(other))
         children = one[:cut] + other[other_cut:], other[:other_cut] + one[cut:]

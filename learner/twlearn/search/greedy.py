@@ -10,9 +10,9 @@ from twlearn.search.corpus import Corpus
 from twlearn.timeline import Timeline
 from twruntime.model import Pattern
 
-PREDICTION_FACTOR = 10.0
+PREDICTION_FACTOR = 2.0
 """The paper's PF: how much a point of precision weighs against a point of recall."""
-THRESHOLD = 0.01
+THRESHOLD = 0.02
 """A rule must add more than this much recall."""
 
 
