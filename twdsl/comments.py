@@ -1,6 +1,5 @@
 """Puts the comments and blank lines, which the grammar ignores, back into a parsed document."""
 
-import re
 from bisect import bisect_right
 from collections import deque
 from collections.abc import Iterator
@@ -8,7 +7,7 @@ from dataclasses import replace
 
 from twdsl import ast
 from twdsl.diagnostics import Source, Span
-from twdsl.syntax import terminal
+from twdsl.syntax import split_comment
 
 
 def weave_comments(document: ast.Document) -> ast.Document:
@@ -41,12 +40,10 @@ def weave_comments(document: ast.Document) -> ast.Document:
 
 
 def _find_comments(source: Source) -> Iterator[ast.Comment]:
-    string_or_comment = re.compile(f"{terminal('STRING').pattern}|(?P<comment>{terminal('COMMENT').pattern})")
     for number, line in enumerate(source.lines, start=1):
-        for match in string_or_comment.finditer(line):
-            if match["comment"]:
-                span = Span(source, number, match.start() + 1, number, match.end() + 1)
-                yield ast.Comment(match["comment"][1:].rstrip(), span=span)
+        code, comment = split_comment(line)
+        if comment:
+            yield ast.Comment(comment[1:].rstrip(), span=Span(source, number, len(code) + 1, number, len(line) + 1))
 
 
 def _anchor(comments: list[ast.Comment], statement: ast.Statement) -> tuple[ast.InnerComment, ...]:

@@ -98,7 +98,7 @@ class _Compiler:
             self.report("warning-not-below-monitoring", span, message, "raise `monitoring` or lower `warning`")
         return {"time": "", "features": (), **values}
 
-    def setting(self, setting: ast.Setting) -> object:
+    def setting(self, setting: ast.Setting) -> Any:
         first = setting.values[0]
         if isinstance(first, ast.Test):
             return self.test(first, any_column=True)

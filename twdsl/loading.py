@@ -1,6 +1,8 @@
 """Rulesets from files."""
 
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import twruntime
@@ -14,27 +16,34 @@ from twruntime.model import Ruleset
 def load(path: str | os.PathLike[str]) -> Ruleset:
     """Read a ruleset, as text (`.tw`) or compiled (`.twb`)."""
     name = os.fspath(path)
-    if Path(name).suffix.lower() == ".twb":
-        return twruntime.load(name)
-    data = _read_start(name)
-    if not twb.looks_compiled(data):
-        return compile_text(_decode(data, name), name)
-    # A pipe can be read only once.
-    return twb.loads(data, name) if len(data) <= MAX_SOURCE_SIZE else twruntime.load(name)
+    with _reading(name):
+        if Path(name).suffix.lower() == ".twb":
+            return twruntime.load(name)
+        data = _read_start(name)
+        if twb.looks_compiled(data):
+            # What was read is used where it is complete, because a pipe can be read only once.
+            return twb.loads(data, name) if len(data) <= MAX_SOURCE_SIZE else twruntime.load(name)
+    return compile_text(_decode(data, name), name)
 
 
 def read_text(path: str | os.PathLike[str]) -> str:
     """Read a `.tw` file for `parse`, which drops a byte order mark and reports bytes that are not UTF-8."""
     name = os.fspath(path)
-    return _decode(_read_start(name), name)
+    with _reading(name):
+        return _decode(_read_start(name), name)
+
+
+@contextmanager
+def _reading(name: str) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise RulesetError(f"{name}: cannot read the ruleset: {error.strerror}") from error
 
 
 def _read_start(name: str) -> bytes:
-    try:
-        with open(name, "rb") as file:
-            return file.read(MAX_SOURCE_SIZE + 1)
-    except OSError as error:
-        raise RulesetError(f"{name}: cannot read the ruleset: {error.strerror}") from None
+    with open(name, "rb") as file:
+        return file.read(MAX_SOURCE_SIZE + 1)
 
 
 def _decode(data: bytes, name: str) -> str:

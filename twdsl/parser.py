@@ -48,7 +48,7 @@ def too_large(filename: str) -> ParseError:
     return ParseError([Diagnostic("too-large", message, Span(Source(filename, ""), 1, 1, 1, 1), advice)])
 
 
-def not_unicode(source: Source, position: int) -> ParseError:
+def _not_unicode(source: Source, position: int) -> ParseError:
     line, column = source.text.count("\n", 0, position) + 1, position - source.text.rfind("\n", 0, position)
     span = Span(source, line, column, line, column + 1)
     return ParseError([Diagnostic("not-utf8", "the text is not UTF-8", span, "save it with the encoding UTF-8")])
@@ -60,7 +60,7 @@ def _parse(text: str, filename: str, start: str) -> Any:
     source = Source(filename, re.sub("\r\n?", "\n", text.removeprefix("\ufeff")))
     # Bytes that are not UTF-8 arrive as surrogates, and UTF-16 without a byte order mark as NULs.
     if foreign := re.search("[\0\ud800-\udfff]", source.text):
-        raise not_unicode(source, foreign.start())
+        raise _not_unicode(source, foreign.start())
     builder = _Builder(source)
     node = None
     skipped: int | None = 0
@@ -74,7 +74,7 @@ def _parse(text: str, filename: str, start: str) -> Any:
             builder.problems.append(problem)
             skipped = _next_statement(problem.span, skipped) if start == "document" else None
     if builder.problems:
-        raise ParseError(builder.problems)
+        raise ParseError(builder.problems[:_MAX_SYNTAX_ERRORS])
     return node
 
 

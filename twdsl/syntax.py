@@ -21,3 +21,14 @@ def shared_parser() -> Lark:
 @cache
 def terminal(name: str) -> re.Pattern[str]:
     return re.compile(shared_parser().get_terminal(name).pattern.to_regexp())
+
+
+def split_comment(line: str) -> tuple[str, str]:
+    """Split a line of valid tokens before its comment, if it has one."""
+    start = next((match.start() for match in _string_or_comment().finditer(line) if match["comment"]), len(line))
+    return line[:start], line[start:]
+
+
+@cache
+def _string_or_comment() -> re.Pattern[str]:
+    return re.compile(f"{terminal('STRING').pattern}|(?P<comment>{terminal('COMMENT').pattern})")

@@ -7,7 +7,7 @@ from typing import Any
 from lark import UnexpectedToken
 
 from twdsl.diagnostics import Diagnostic, Source, Span, excerpt
-from twdsl.syntax import shared_parser, terminal
+from twdsl.syntax import shared_parser, split_comment, terminal
 
 _KEYWORDS = ("time", "entity", "features", "target", "warning", "monitoring", "merge", "rule")
 _DESCRIPTIONS = {
@@ -37,17 +37,28 @@ def diagnose(error: Any, source: Source, text: str) -> Diagnostic:
         found = match[0] if match else text[position]
     line, column = text.count("\n", 0, position) + 1, position - text.rfind("\n", 0, position)
     before = source.lines[line - 1][: column - 1]
+    span = Span(source, line, column, line, column + len(found))
+    description = excerpt(found) if found else "the end of the text"
+    if found in (*_KEYWORDS, "@") and not before.strip() and "RULE" not in accepted:
+        # The next statement has begun, so the mistake is at the end of the unfinished one.
+        found, description, span = "", "the end of the statement", _end_of_code_above(span)
     name, advice = _explain(found, accepted, before.strip())
     expected = _either(sorted(_describe(name) for name in accepted - _IMPLIED) or ["the end of the text"])
-    message = f"expected {expected}, found {excerpt(found) if found else 'the end of the text'}"
-    return Diagnostic(name, message, Span(source, line, column, line, column + len(found)), advice)
+    return Diagnostic(name, f"expected {expected}, found {description}", span, advice)
+
+
+def _end_of_code_above(span: Span) -> Span:
+    for line in range(span.line - 1, 0, -1):
+        if code := split_comment(span.source.lines[line - 1])[0].rstrip():
+            return Span(span.source, line, len(code) + 1, line, len(code) + 1)
+    return span
 
 
 def _explain(found: str, accepted: set[str], before: str) -> tuple[str, str]:
     """Name the likeliest mistake, given what was found, what could stand there, and what precedes it on its line."""
     is_word = terminal("WORD").fullmatch(found) is not None
     closer = next((closer for name, closer in _CLOSERS.items() if name in accepted), None)
-    if found == '"':
+    if found == '"' and "STRING" in accepted:
         return "unclosed-string", r'close the string with " on the same line; write a line break in it as \n'
     if found in {"'", "\u2018", "\u201c", "\u201d"}:
         return "wrong-quotes", 'write straight double quotes, as in "link down"'
@@ -79,9 +90,9 @@ def _explain(found: str, accepted: set[str], before: str) -> tuple[str, str]:
             return "missing-value", f"write a value, a `[set]`, or `?` for anything; {_QUOTE}"
         return "missing-name", f"write a name or value here; {_QUOTE}"
     if closer:
-        if found and (before or found not in _KEYWORDS) and found not in "*|<@>" and "_COMMA" in accepted:
+        if found not in {"", "*", "|", "<", ">"} and "_COMMA" in accepted:
             return "bad-entry", f"separate entries with `,` and end them with `{closer}`; {_QUOTE}"
-        return "unclosed-bracket", f"write the closing `{closer}` before this"
+        return "unclosed-bracket", f"write the closing `{closer}` here"
     if "EQUALS" in accepted:
         return "missing-equals", f"write `=` after the name; {_QUOTE}"
     if "STAR" in accepted and found in {"<", ",", "&", "+", "-"}:
@@ -91,7 +102,9 @@ def _explain(found: str, accepted: set[str], before: str) -> tuple[str, str]:
     if is_word and accepted & {"RULE", "UNLESS"}:
         keywords = [keyword for keyword in (*_KEYWORDS, "unless") if keyword.upper() in accepted]
         if near := get_close_matches(found[:40].lower(), keywords, n=1):
-            return "unknown-keyword", f"write `{near[0]}`, with a space after it"
+            return "unknown-keyword", f"write `{near[0]}`" + (
+                ", with a space after it" if found.startswith(near[0]) else ""
+            )
         return "unknown-keyword", f"write {_either([f'`{word}`' for word in keywords])}; a comment starts with `#`"
     return "unexpected-text", "remove it, or start a comment with `#`"
 
