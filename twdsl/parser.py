@@ -1,8 +1,10 @@
 """Text to AST."""
 
+import gc
 import json
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any
 
 from lark import Token, Tree, UnexpectedInput
@@ -54,6 +56,19 @@ def _not_unicode(source: Source, position: int) -> ParseError:
     return ParseError([Diagnostic("not-utf8", "the text is not UTF-8", span, "save it with the encoding UTF-8")])
 
 
+@contextmanager
+def _collector_paused() -> Iterator[None]:
+    """A tree has no cycles, yet the collector would spend most of a large parse in searching it for some."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
+
+
+@_collector_paused()
 def _parse(text: str, filename: str, start: str) -> Any:
     if len(text) > MAX_SOURCE_SIZE:
         raise too_large(filename)
