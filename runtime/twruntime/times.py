@@ -103,6 +103,9 @@ def _from_object(raw: object) -> int:
         if raw.dtype.kind == "M":
             if raw != raw:
                 raise _missing()
+            # numpy would overflow without a word.
+            if not 1 <= 1970 + int(raw.astype("datetime64[Y]").astype("int64")) <= 9999:
+                raise _out_of_range(raw)
             return int(raw.astype("datetime64[us]").astype("int64"))
         if raw.dtype.kind in "iuf":
             return parse_time(raw.astype("float64" if raw.dtype.kind == "f" else raw.dtype).item())

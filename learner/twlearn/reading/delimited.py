@@ -4,6 +4,7 @@ import csv
 import io
 from collections.abc import Generator
 from contextlib import closing
+from functools import partial
 from itertools import islice
 
 import polars as pl
@@ -30,19 +31,27 @@ def read_csv(file: File, request: Request) -> Table:
 def _read_quickly(file: File, header_line: int, width: int, positions: dict[str, int]) -> pl.DataFrame:
     with file.open() as stream:
         start = stream.read(2**16)
-    rows = pl.scan_csv(
+    scan = partial(
+        pl.scan_csv,
         file.content,
         infer_schema=False,
         skip_lines=header_line - 1,
-        new_columns=[str(position) for position in range(width)],
         eol_char="\r" if b"\r" in start and b"\n" not in start else "\n",
         glob=False,
     )
+    rows = scan(new_columns=[str(position) for position in range(width)])
     # Looking at every column also makes Polars check every row's width. If asked for some columns only, it lets a
     # stray comma shift cells, and a stray quote swallow rows, without a word. Streaming drops the others at once.
     filled = pl.any_horizontal(pl.nth(0).str.strip_chars(" \t") != "", *(pl.nth(i) != "" for i in range(1, width)))
     wanted = [pl.nth(position).alias(name) for name, position in positions.items()]
-    return rows.filter(filled).select(wanted).collect(engine="streaming")
+    flag = max(positions, key=len) + "?"
+    frame = rows.select(*wanted, filled.alias(flag)).collect(engine="streaming")
+    if len(frame) != scan(quote_char=None).select(pl.len()).collect().item():
+        # A cell spans lines, or else an unclosed quote ran on to the next quote, which only `_rows` refuses.
+        for _ in _rows(file):
+            pass
+    kept = frame.drop_in_place(flag).fill_null(False)
+    return frame if kept.all() else frame.filter(kept)
 
 
 def _read_slowly(file: File, width: int, positions: dict[str, int]) -> pl.DataFrame:

@@ -52,8 +52,10 @@ class Table:
         place: Callable[[int], str] | None = None,
         absent: Iterable[tuple[str, str]] = (),
     ) -> "Table":
-        columns = {name: encode_column(frame[name]) for name in request.columns}
-        return cls(origin, frame[request.time], columns, place or place_by_row(origin), dict(absent))
+        # Polars takes some names, such as `^a$`, for patterns, even in the methods of a series.
+        cells = {name: frame[name].alias("cell") for name in request.names}
+        columns = {name: encode_column(cells[name]) for name in request.columns}
+        return cls(origin, cells[request.time], columns, place or place_by_row(origin), dict(absent))
 
 
 def place_by_row(origin: str) -> Callable[[int], str]:

@@ -1,0 +1,145 @@
+import io
+import json
+import select
+import signal
+import subprocess
+import sys
+
+import pytest
+
+from twruntime import dumps
+from twruntime.feed import Skips
+from twruntime.lines import MAX_LINE_BYTES, line_batches
+from twruntime.model import Condition, Group, Member, Pattern, Rule, Ruleset
+from twruntime.twrun import main
+
+HOT = Rule("hot", Pattern(0, (Group((Member((Condition("code", ("HOT",)),)),)),)))
+# As on an edge host, where numba is not installed.
+EDGE = "import sys; sys.modules['numba'] = None; from twruntime.twrun import main; sys.exit(main())"
+
+
+def line(time, host="a", code="HOT"):
+    return json.dumps({"t": time, "host": host, "code": code}).encode() + b"\n"
+
+
+@pytest.fixture
+def rules(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    path = tmp_path / "rules.twb"
+    path.write_bytes(dumps(Ruleset("t", ("code",), ("host",), monitoring=60_000_000, rules=(HOT,))))
+    return path
+
+
+@pytest.fixture
+def run(rules, capfd):
+    def run(log, *options):
+        rules.with_name("log").write_bytes(log)
+        status = main(["rules.twb", *options, "log"])
+        out, err = capfd.readouterr()
+        return status, [json.loads(text) for text in out.splitlines()], err
+
+    return run
+
+
+@pytest.fixture
+def live(rules):
+    pipe = subprocess.PIPE
+    with subprocess.Popen([sys.executable, "-c", EDGE, rules], stdin=pipe, stdout=pipe, stderr=pipe) as process:
+        process.stdin.write(line(0))
+        process.stdin.flush()
+        try:
+            assert select.select([process.stdout], [], [], 60)[0], "no alert came while the pipe was open"
+            assert json.loads(process.stdout.readline())["row"] == 1
+            yield process
+        finally:
+            process.kill()
+
+
+def test_alerts_are_written_as_json_lines(run):
+    assert run(line(0, code="OK") + b"\n" + line(1.5) + line(2)) == (
+        0,
+        [{"row": 2, "time": "1970-01-01T00:00:01.500000Z", "entity": "a", "rule": "hot"}],
+        "",
+    )
+
+
+def test_every_firing_is_written_on_request(run):
+    log = b"\xef\xbb\xbf" + line(1).replace(b"\n", b"\r\n") + line(2).rstrip()
+    assert [firing["row"] for firing in run(log, "--every-firing")[1]] == [1, 2]
+
+
+def test_bad_lines_are_reported_and_counted_as_rows(run):
+    log = line(5) + b"\n{oops\n" + line("noon") + line(4) + line(6, host=None) + b"[1]\n\xff\n" + line(100)
+    status, alerts, err = run(log)
+    assert (status, [alert["row"] for alert in alerts]) == (0, [1, 8])
+    assert [text.split(": ")[1] for text in err.splitlines()] == [*(f"log:{n}" for n in range(3, 9)), "log"]
+    assert "skipped 6 of 8 rows: 4 unreadable, 1 out of order, 1 without an entity" in err
+
+
+def test_a_log_without_a_usable_line_fails_without_flooding(run):
+    status, alerts, err = run(b"1,a,HOT\n" * 500)
+    assert (status, alerts, len(err.splitlines())) == (2, [], 11)
+
+
+def test_reports_resume_after_a_minute():
+    reports = []
+    skips = Skips(reports.append, iter([0] * 12 + [59, 60, 61]).__next__)
+    for number in range(1, 16):
+        skips.add("unreadable", str(number))
+    assert [int(report.split()[0]) for report in reports] == [*range(1, 11), 14]
+
+
+def test_a_feature_that_no_event_had_is_named(run):
+    assert "the rules test 'code', which no event had" in run(b'{"t": 1, "host": "a", "Code": "HOT"}')[2]
+
+
+def test_an_endless_line_is_refused_in_bounded_memory(run):
+    log = b"x" * (2 * MAX_LINE_BYTES) + b"\n" + line(1)
+    assert len(next(line_batches(io.BytesIO(log)))[0]) < 1.1 * MAX_LINE_BYTES
+    _, alerts, err = run(log)
+    assert alerts[0]["row"] == 2
+    assert "log:1: the line is longer than the limit" in err
+
+
+def test_output_is_appended_and_never_to_an_input(run, rules):
+    for _ in range(2):
+        assert run(line(1), "--output", "alerts") == (0, [], "")
+    assert len(rules.with_name("alerts").read_bytes().splitlines()) == 2
+    for name in ("log", "rules.twb"):
+        assert run(line(1), "--output", name) == (
+            2,
+            [],
+            f"twrun: {name}: the output is also an input; name another file\n",
+        )
+
+
+def test_alerts_need_a_monitoring_time_but_firings_do_not(run, rules):
+    rules.write_bytes(dumps(Ruleset("t", ("code",), ("host",), rules=(HOT,))))
+    status, _, err = run(line(1))
+    assert status == 2
+    assert "monitoring time" in err
+    assert len(run(line(1), "--every-firing")[1]) == 1
+
+
+def test_a_damaged_ruleset_is_refused(run, rules):
+    rules.write_bytes(rules.read_bytes()[:-5])
+    status, _, err = run(line(1))
+    assert status == 2
+    assert "rules.twb" in err
+
+
+def test_a_missing_log_is_named(rules, capfd):
+    assert main(["rules.twb", "nowhere"]) == 2
+    assert "nowhere: No such file" in capfd.readouterr().err
+
+
+def test_ctrl_c_ends_quietly(live):
+    live.send_signal(signal.SIGINT)
+    assert (live.wait(60), live.stderr.read()) == (130, b"")
+
+
+def test_a_closed_pipe_ends_quietly(live):
+    live.stdout.close()
+    live.stdin.write(line(1000))
+    live.stdin.flush()
+    assert (live.wait(60), live.stderr.read()) == (0, b"")
