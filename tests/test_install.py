@@ -1,0 +1,103 @@
+"""Each way of installing gives a product that works away from the checkout."""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+pytestmark = pytest.mark.skipif(os.environ.get("CI") != "true", reason="needs a package index; set CI=true to run")
+
+ROOT = Path(__file__).resolve().parent.parent
+RULES = "time time\nentity host\nfeatures code\nwarning 1s\nmonitoring 1h\nrule pair = 5s: <A> * <B>\n"
+EVENTS = '{"time": 1, "host": "h", "code": "A"}\n{"time": 2, "host": "h", "code": "B"}\n'
+
+
+def run(*command, cwd, **variables):
+    unset = {"PYTHONPATH", "NUMBA_CACHE_DIR", "XDG_CACHE_HOME"}
+    environment = {name: value for name, value in os.environ.items() if name not in unset} | variables
+    done = subprocess.run(command, cwd=cwd, env=environment, text=True, capture_output=True)
+    assert done.returncode == 0, done.stdout + done.stderr
+    return done.stdout
+
+
+def install(requirement, folder):
+    """The `bin` folder of a new environment that holds the requirement."""
+    run(sys.executable, "-m", "venv", "venv", cwd=folder)
+    run(folder / "venv/bin/pip", "install", "--no-compile", requirement, cwd=folder)
+    return folder / "venv/bin"
+
+
+def assert_twrun_works(programs, folder, **variables):
+    (folder / "events.jsonl").write_text(EVENTS)
+    alerts = run(programs / "twrun", "rules.twb", "events.jsonl", cwd=folder, **variables)
+    assert [(alert["row"], alert["rule"]) for alert in map(json.loads, alerts.splitlines())] == [(2, "pair")]
+
+
+def assert_product_works(programs, folder, **variables):
+    (folder / "rules.tw").write_text(RULES)
+    run(programs / "timeweaver", "compile", "rules.tw", "-o", "rules.twb", cwd=folder, **variables)
+    assert_twrun_works(programs, folder, **variables)
+    firings = run(programs / "timeweaver", "score", "rules.twb", "events.jsonl", cwd=folder, **variables)
+    assert [line.split(",")[::3] for line in firings.splitlines()] == [["row", "rule"], ["2", "pair"]]
+
+
+@pytest.fixture(scope="module")
+def source(tmp_path_factory):
+    """A new repository of the working tree's files, so that builds neither use nor leave anything in the checkout."""
+    folder = tmp_path_factory.mktemp("source") / "timeweaver"
+    leftovers = [line.rstrip("/") for line in (ROOT / ".gitignore").read_text().splitlines()]
+    shutil.copytree(ROOT, folder, ignore=shutil.ignore_patterns(".git", *leftovers))
+    run("git", "init", cwd=folder)
+    run("git", "add", ".", cwd=folder)
+    run("git", "-c", "user.name=test", "-c", "user.email=test@example.invalid", "commit", "-m", "Copy", cwd=folder)
+    return folder
+
+
+@pytest.fixture(scope="module")
+def from_wheel(source, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("wheel")
+    # `build` makes the wheel from the source distribution, which tests that too.
+    run(sys.executable, "-m", "build", "--outdir", folder, source, cwd=folder)
+    (wheel,) = folder.glob("*.whl")
+    return install(wheel, folder)
+
+
+def test_wheel_works(from_wheel, tmp_path):
+    assert_product_works(from_wheel, tmp_path)
+
+
+def test_wheel_claims_no_name_that_a_host_program_may_own(from_wheel, tmp_path):
+    program = "import importlib.metadata as m; print(*{f.parts[0] for f in m.files('timeweaver-rules')})"
+    names = run(from_wheel / "python", "-c", program, cwd=tmp_path).split()
+    assert {name for name in names if "." not in name} == {"twruntime", "twdsl", "twlearn", "twcli"}
+
+
+def test_git_install_works_where_no_cache_can_be_written(source, tmp_path):
+    programs = install(f"git+{source.as_uri()}", tmp_path)
+    # Permissions do not stop root, but a file where a folder is wanted stops everyone.
+    for package in programs.parent.glob("lib/*/site-packages/tw*/**/__init__.py"):
+        (package.parent / "__pycache__").touch()
+    (tmp_path / "home").touch()
+    run("chmod", "-R", "a-w", programs.parent, cwd=tmp_path)
+    try:
+        assert_product_works(programs, tmp_path, HOME=str(tmp_path / "home"))
+    finally:
+        run("chmod", "-R", "u+w", programs.parent, cwd=tmp_path)
+
+
+def test_runtime_installs_alone(source, tmp_path):
+    import twdsl
+    import twruntime
+
+    programs = install(source / "runtime", tmp_path)
+    installed = {
+        package["name"] for package in json.loads(run(programs / "pip", "list", "--format=json", cwd=tmp_path))
+    }
+    assert "timeweaver-runtime" in installed
+    assert not installed & {"lark", "polars", "numba", "numpy"}
+    (tmp_path / "rules.twb").write_bytes(twruntime.dumps(twdsl.compile_text(RULES)))
+    assert_twrun_works(programs, tmp_path)
