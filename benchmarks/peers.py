@@ -23,8 +23,7 @@ def polars_as_of(ruleset: Ruleset, events: pl.DataFrame) -> pl.DataFrame:
     steps = (
         events.lazy()
         .with_row_index("row", offset=1)
-        .with_columns(pl.col("code").cast(pl.Enum(sorted(wanted)), strict=False))
-        .drop_nulls("code")
+        .filter(pl.col("code").is_in(wanted))
         .select("row", "code", place=host * (events.height + 1) + pl.col("row"), moved=host * stride + time)
         .collect()
         .partition_by("code", as_dict=True, include_key=False)

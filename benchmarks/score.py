@@ -3,6 +3,7 @@
 import argparse
 import statistics
 import time
+from itertools import product
 
 import polars as pl
 
@@ -10,6 +11,9 @@ import twlearn
 from benchmarks.peers import PEERS, Scorer
 from benchmarks.workloads import three_step_rules, uniform_events
 from twruntime.model import Ruleset
+
+COLUMN_TYPES = {"text": pl.String, "categorical": pl.Categorical}
+"""Both are timed, as hashing text is a large cost that every scorer pays alike."""
 
 
 def firings(scorer: Scorer, ruleset: Ruleset, events: pl.DataFrame) -> list[tuple[object, ...]]:
@@ -35,11 +39,12 @@ def main() -> None:
     parser.add_argument("--repeats", type=int, default=7)
     arguments = parser.parse_args()
 
-    events = uniform_events(arguments.events, arguments.entities)
-    print(f"{events.height:,} simulated events, {arguments.entities:,} entities, median of {arguments.repeats} runs.\n")
-    print("| Rules | Firings | Peer | Peer's time | Timeweaver's time | Speed-up |\n|--:|--:|---|--:|--:|--:|")
-    for count in arguments.rules:
-        ruleset = three_step_rules(count)
+    log = uniform_events(arguments.events, arguments.entities)
+    print(f"{log.height:,} simulated events, {arguments.entities:,} entities, median of {arguments.repeats} runs.\n")
+    print("| Columns | Rules | Firings | Peer | Peer's time | Timeweaver's time | Speed-up |")
+    print("|---|--:|--:|---|--:|--:|--:|")
+    for columns, count in product(COLUMN_TYPES, arguments.rules):
+        ruleset, events = three_step_rules(count), log.cast({pl.String: COLUMN_TYPES[columns]})
         # The comparison also warms every scorer up, so compilation is not timed.
         expected = firings(twlearn.score, ruleset, events)
         for name, peer in PEERS.items():
@@ -48,7 +53,7 @@ def main() -> None:
         ours, *others = median_seconds([twlearn.score, *PEERS.values()], ruleset, events, arguments.repeats)
         for name, theirs in zip(PEERS, others, strict=True):
             times = f"{theirs * 1000:,.0f} ms | {ours * 1000:,.0f} ms"
-            print(f"| {count} | {len(expected):,} | {name} | {times} | {theirs / ours:.1f}x |", flush=True)
+            print(f"| {columns} | {count} | {len(expected):,} | {name} | {times} | {theirs / ours:.1f}x |", flush=True)
 
 
 if __name__ == "__main__":
