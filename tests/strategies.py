@@ -35,9 +35,18 @@ def patterns(draw):
 
 
 @st.composite
+def linked_pairs(draw):
+    """Short and slow enough to fire often, so that the `.` or `!T` in the middle is what decides."""
+    first, second = (tuple(map(Member, draw(st.lists(event_tests, min_size=1, max_size=2)))) for _ in range(2))
+    absent = draw(st.sampled_from([None, "code", "severity"]))
+    link = Group(second, adjacent=True) if absent is None else Group(second, absent=(draw(conditions(absent)),))
+    return Pattern(20 * SECOND, (Group(first), link))
+
+
+@st.composite
 def rulesets(draw):
     """Rules over the columns of `events`, with all that evaluating them needs."""
-    drawn = draw(st.lists(patterns(), min_size=1, max_size=5))
+    drawn = [*draw(st.lists(patterns(), min_size=1, max_size=4)), draw(linked_pairs()), draw(linked_pairs())]
     return Ruleset(
         time="time",
         features=FEATURES,
@@ -53,7 +62,7 @@ def rulesets(draw):
 def events(draw):
     """Dicts with times in seconds, perhaps before 1970 and out of order. No rule names the code `other`."""
     time, drawn = draw(st.sampled_from([1_700_000_000, -10])), []
-    for _ in range(draw(st.sampled_from([24, 16, 8, 1]))):
+    for _ in range(draw(st.sampled_from([18, 18, 12, 12, 3]))):
         time += draw(st.sampled_from([1, 1, 0, 0, 2, 5]))
         drawn.append(
             {
