@@ -112,8 +112,7 @@ def test_iso_times(times):
 @given(st.data())
 def test_columns(cells, dtype, data):
     series = data.draw(column(cells | st.none(), dtype))
-    with patch("twlearn.reading.columns._SAMPLE_SIZE", 2):
-        assert decoded(encode_column(series)) == [value_text(cell) for cell in series.to_list()]
+    assert decoded(encode_column(series)) == [value_text(cell) for cell in series.to_list()]
 
 
 def test_other_columns_categories_do_no_harm():

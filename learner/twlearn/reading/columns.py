@@ -8,9 +8,9 @@ import polars as pl
 from numpy.typing import NDArray
 
 from twlearn.events import Column
+from twlearn.reading.interning import intern
 from twruntime.values import entity_name, value_text
 
-_SAMPLE_SIZE = 16_384
 _NATIVE_TYPES: dict[type, pl.DataType] = {str: pl.String(), int: pl.Int64(), float: pl.Float64()}
 
 
@@ -103,21 +103,7 @@ def _from_categorical(cells: pl.Series, categories: pl.Series) -> Column:
 
 
 def _from_text(cells: pl.Series) -> Column:
-    """Looking texts up is much faster than collecting them, so collect from a sample and then from what it missed."""
-    known = cells.gather_every(len(cells) // _SAMPLE_SIZE | 1).drop_nulls().unique().sort()
-    codes = _look_up(cells, known)
-    if codes.null_count() > cells.null_count():
-        missed = (codes.is_null() & cells.is_not_null()).arg_true()
-        rest = cells.gather(missed)
-        others = rest.unique().sort()
-        codes = codes.scatter(missed, _look_up(rest, others) + len(known))
-        known = pl.concat([known, others])
-    return _from_codes(codes, known.to_list())
-
-
-def _look_up(cells: pl.Series, texts: pl.Series) -> pl.Series:
-    codes = pl.first().cast(pl.Enum(texts), strict=False).to_physical().cast(pl.UInt32)
-    return cells.to_frame().lazy().select(codes).collect(engine="streaming").to_series()
+    return column_of(*intern(cells))
 
 
 def _from_integers(cells: pl.Series) -> Column:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import polars as pl
 
 from twlearn.events import Column
+from twlearn.parallel import map_in_threads
 from twlearn.reading.columns import encode_column
 from twruntime.errors import InputError
 from twruntime.records import no_such_column
@@ -54,7 +55,8 @@ class Table:
     ) -> "Table":
         # Polars takes some names, such as `^a$`, for patterns, even in the methods of a series.
         cells = {name: frame[name].alias("cell") for name in request.names}
-        columns = {name: encode_column(cells[name]) for name in request.columns}
+        encoded = map_in_threads(encode_column, [cells[name] for name in request.columns])
+        columns = dict(zip(request.columns, encoded, strict=True))
         return cls(origin, cells[request.time], columns, place or place_by_row(origin), dict(absent))
 
 

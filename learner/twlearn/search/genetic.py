@@ -46,13 +46,13 @@ class Population:
 
     def _similarity(self, place: int) -> Floats:
         distance = count_bits(self._vectors ^ self._vectors[place]) / self._target_count
-        return (1 - distance) ** 3
+        return np.asarray((1 - distance) ** 3)
 
     def fitness(self, *betas: float) -> Floats:
-        return np.asarray(sum(f_measure(self._precision, self._recall, beta) for beta in betas)) / len(betas)
+        return np.asarray(np.mean([f_measure(self._precision, self._recall, beta) for beta in betas], axis=0))
 
     def shared_fitness(self, *betas: float) -> Floats:
-        return self.fitness(*betas) / self.niche_counts + _TINY
+        return np.asarray(self.fitness(*betas) / self.niche_counts + _TINY)
 
     def replace(self, place: int, genome: Genome, candidate: Candidate) -> None:
         self.niche_counts -= self._similarity(place)
