@@ -1,0 +1,49 @@
+"""How a ruleset's events are read: its `@source(...)` annotation."""
+
+from typing import Literal
+
+import msgspec
+
+from twruntime.errors import RulesetError
+from twruntime.model import Ruleset
+
+
+class Reading(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
+    """What cannot be told from a file itself. Separators, encodings and compression can, and are not recorded."""
+
+    format: Literal["syslog", "rfc5424", "journald"] | None = None
+    """A preset for raw logs."""
+    pattern: str | None = None
+    """A regular expression for raw logs, whose named groups are the columns."""
+    time_format: str | None = None
+    """As for `strptime`."""
+    time_unit: Literal["s", "ms", "us", "ns"] | None = None
+    date_order: Literal["dmy", "mdy"] | None = None
+    zone: str | None = None
+    """The IANA zone of times that name none."""
+    year: int | None = None
+    """The year in which a log without years starts."""
+    mask: tuple[str, ...] = ()
+    """The columns of free text whose variable parts are masked."""
+    attributes: tuple[str, ...] = ()
+    """The columns that come from a side table of entities."""
+    drop_duplicates: bool = False
+
+    @classmethod
+    def of(cls, ruleset: Ruleset) -> "Reading":
+        fields = dict(ruleset.annotations.get("source", {}))
+        for key in ("mask", "attributes"):
+            if isinstance(name := fields.get(key), str):
+                fields[key] = (name,)
+        try:
+            return msgspec.convert(fields, cls, strict=False)
+        except msgspec.ValidationError as error:
+            raise RulesetError(f"@source: {error}") from None
+
+    def recorded_in(self, ruleset: Ruleset) -> Ruleset:
+        fields = {
+            key: value if isinstance(value, str | tuple) else str(value).lower()
+            for key, value in msgspec.to_builtins(self).items()
+        }
+        others = {name: kept for name, kept in ruleset.annotations.items() if name != "source"}
+        return msgspec.structs.replace(ruleset, annotations={"source": fields, **others} if fields else others)
