@@ -1,13 +1,14 @@
 """A table of events, encoded for the kernels."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from twruntime.model import Test
+from twruntime.source import Reading
 
 Indices = NDArray[np.integer[Any]]
 Times = NDArray[np.int64]
@@ -42,6 +43,8 @@ class Events:
     columns: Mapping[str, Column]
     rows: NDArray[np.int64] | None = None
     """Each event's data row in the input, from 1. None stands for 1, 2, 3 and so on."""
+    reading: Reading = field(default_factory=Reading)
+    """How they were read: what the ruleset said, and what the input showed."""
 
     def __len__(self) -> int:
         return len(self.times)
@@ -51,7 +54,7 @@ class Events:
 
     def take(self, indices: Indices) -> "Events":
         columns = {name: column.take(indices) for name, column in self.columns.items()}
-        return Events(self.times[indices], self.entities.take(indices), columns, self.rows_at(indices))
+        return Events(self.times[indices], self.entities.take(indices), columns, self.rows_at(indices), self.reading)
 
     def passing(self, test: Test) -> Flags:
         passes = np.ones(len(self), np.bool_)

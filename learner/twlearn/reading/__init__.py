@@ -4,7 +4,7 @@ Each format has a reader that gives a `Table`. Times, entities and row numbers a
 """
 
 from twlearn.reading.assembly import read_events
-from twlearn.reading.sources import Source
+from twlearn.reading.sources import Input, Source
 from twlearn.reading.times import iso_times
 
-__all__ = ["Source", "iso_times", "read_events"]
+__all__ = ["Input", "Source", "iso_times", "read_events"]

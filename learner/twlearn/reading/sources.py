@@ -3,6 +3,7 @@
 import os
 from codecs import BOM_UTF8
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from typing import Any, Protocol, TypeAlias
 
 import polars as pl
@@ -22,10 +23,23 @@ class ArrowStream(Protocol):
 
 
 FilePath: TypeAlias = str | os.PathLike[str]
-Source: TypeAlias = FilePath | Sequence[FilePath] | pl.DataFrame | pl.LazyFrame | ArrowStream
+Source: TypeAlias = "FilePath | Sequence[FilePath] | pl.DataFrame | pl.LazyFrame | ArrowStream | Input"
+
+
+@dataclass(frozen=True)
+class Input:
+    """A source with the options of one run. It can stand wherever a source can."""
+
+    source: Source
+    attributes: "Source | None" = None
+    """A side table with a row for each entity, keyed by the entity columns."""
+    skip_bad_rows: bool = False
+    """Skip and count the rows that cannot be read, instead of raising InputError."""
 
 
 def read_tables(source: Source, request: Request) -> Iterator[Table]:
+    while isinstance(source, Input):
+        source = source.source
     if isinstance(source, str | os.PathLike):
         source = [source]
     if not isinstance(source, Sequence):
