@@ -3,6 +3,7 @@
 import os
 from codecs import BOM_UTF8
 from collections.abc import Iterator, Sequence
+from contextlib import ExitStack
 from dataclasses import dataclass
 from typing import Any, Protocol, TypeAlias
 
@@ -23,18 +24,20 @@ class ArrowStream(Protocol):
 
 
 FilePath: TypeAlias = str | os.PathLike[str]
-Source: TypeAlias = "FilePath | Sequence[FilePath] | pl.DataFrame | pl.LazyFrame | ArrowStream | Input"
 
 
 @dataclass(frozen=True)
 class Input:
     """A source with the options of one run. It can stand wherever a source can."""
 
-    source: Source
+    source: "Source"
     attributes: "Source | None" = None
     """A side table with a row for each entity, keyed by the entity columns."""
     skip_bad_rows: bool = False
     """Skip and count the rows that cannot be read, instead of raising InputError."""
+
+
+Source: TypeAlias = FilePath | Sequence[FilePath] | pl.DataFrame | pl.LazyFrame | ArrowStream | Input
 
 
 def read_tables(source: Source, request: Request) -> Iterator[Table]:
@@ -49,7 +52,7 @@ def read_tables(source: Source, request: Request) -> Iterator[Table]:
         raise InputError("there are no files to read events from")
     for path in source:
         try:
-            yield _read_file(File.at(path), request)
+            yield _read_file(File.at(os.fspath(path), ExitStack()), request)
         except OSError as error:
             raise InputError(f"{os.fspath(path)}: {error.strerror or error}") from None
 
