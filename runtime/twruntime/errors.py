@@ -13,6 +13,10 @@ class InputError(TimeweaverError, ValueError):
     """An event, or a file of events, cannot be read."""
 
 
+class AmbiguousDateError(InputError):
+    """A date's day and month could be either way round."""
+
+
 class OutOfOrderError(InputError):
     """An event is older than the latest one of its entity."""
 

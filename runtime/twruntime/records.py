@@ -4,9 +4,12 @@ from collections.abc import Iterable, Mapping
 from difflib import get_close_matches
 from typing import Any
 
+from twruntime.columns import KeyFinder, find_column
 from twruntime.errors import InputError
+from twruntime.masking import mask
 from twruntime.model import Ruleset
-from twruntime.times import parse_time
+from twruntime.source import Reading
+from twruntime.times import TimeReader
 from twruntime.values import entity_name, value_text
 
 Record = Mapping[str, Any]
@@ -15,37 +18,58 @@ _MOST_COLUMNS_LISTED = 40
 
 
 class RecordReader:
-    """Takes from a record what the rules need. Text, the usual cell, is handled in line to save a call per event."""
+    """Takes from the records of one source what the rules need, by the ruleset's settings or else by `reading`.
 
-    __slots__ = ("_entity_column", "_entity_columns", "_features", "_time_column")
+    Text under its exact name, the usual cell, is handled in line to save a call per event.
+    """
 
-    def __init__(self, ruleset: Ruleset) -> None:
+    __slots__ = ("_entity_column", "_entity_columns", "_features", "_keys", "_masked", "_read_time", "_time_column")
+
+    def __init__(self, ruleset: Ruleset, reading: Reading | None = None) -> None:
+        reading = reading or Reading.of(ruleset)
         self._time_column = ruleset.time
+        self._read_time = TimeReader(reading).__call__
         self._entity_columns = ruleset.entity
-        self._entity_column = ruleset.entity[0] if len(ruleset.entity) == 1 else None
         self._features = ruleset.tested_features()
+        self._masked = {name for name in (*self._features, *ruleset.entity) if find_column(name, reading.mask)}
+        is_plain = len(ruleset.entity) == 1 and ruleset.entity[0] not in self._masked
+        self._entity_column = ruleset.entity[0] if is_plain else None
+        self._keys = KeyFinder((ruleset.time, *ruleset.entity, *ruleset.features))
 
     def time(self, record: Record) -> int:
         """The time in microseconds. Raises InputError if it is missing or unreadable."""
         raw = record.get(self._time_column)
-        if raw is None and self._time_column not in record:
-            raise InputError(f"the time is missing: {no_such_column(self._time_column, record)}")
-        return parse_time(raw)
+        if raw is None:
+            key = self._keys.find(self._time_column, record)
+            if key is None:
+                raise InputError(f"the time is missing: {no_such_column(self._time_column, record)}")
+            raw = record[key]
+        return self._read_time(raw)
 
     def entity(self, record: Record) -> str | None:
         """The entity's name, or None if the record has none."""
         if self._entity_column is None:
-            return entity_name([value_text(record.get(column)) for column in self._entity_columns])
+            return entity_name([self._value(record, column) for column in self._entity_columns])
         raw = record.get(self._entity_column)
-        return (raw.strip() or None) if type(raw) is str else value_text(raw)
+        return (raw.strip() or None) if type(raw) is str else self._value(record, self._entity_column)
 
     def values(self, record: Record) -> tuple[str | None, ...]:
         """The values of `ruleset.tested_features()`."""
+        if self._masked:
+            return tuple([self._value(record, feature) for feature in self._features])
         values: tuple[str | None, ...] = ()
         for feature in self._features:
             raw = record.get(feature)
-            values += ((raw.strip() or None) if type(raw) is str else value_text(raw),)
+            if type(raw) is str:
+                values += (raw.strip() or None,)
+            else:
+                values += (self._value(record, feature) if raw is None else value_text(raw),)
         return values
+
+    def _value(self, record: Record, column: str) -> str | None:
+        key = column if column in record else self._keys.find(column, record)
+        text = None if key is None else value_text(record[key])
+        return mask(text) if text and column in self._masked else text
 
 
 def no_such_column(name: str, present: Iterable[object]) -> str:

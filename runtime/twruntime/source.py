@@ -1,11 +1,14 @@
 """How a ruleset's events are read: its `@source(...)` annotation."""
 
+import re
+from datetime import UTC, datetime, tzinfo
 from typing import Literal
 
 import msgspec
 
 from twruntime.errors import RulesetError
 from twruntime.model import Ruleset
+from twruntime.regexes import compile_pattern
 
 
 class Reading(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
@@ -40,6 +43,30 @@ class Reading(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_fi
         except msgspec.ValidationError as error:
             raise RulesetError(f"@source: {error}") from None
 
+    def check(self) -> None:
+        """Raise RulesetError unless every setting can be used."""
+        self.tzinfo()
+        if self.pattern is not None:
+            if self.format:
+                raise RulesetError("a source has a format or a pattern, not both")
+            compile_pattern(self.pattern)
+        if self.time_format is not None:
+            if self.time_unit:
+                raise RulesetError("times have a format or a unit, not both")
+            _check_time_format(self.time_format)
+        if self.year is not None and not 1 <= self.year <= 9999:
+            raise RulesetError(f"the year {self.year} is outside 1 to 9999")
+
+    def tzinfo(self) -> tzinfo | None:
+        if self.zone is None:
+            return None
+        from zoneinfo import ZoneInfo
+
+        try:
+            return ZoneInfo(self.zone)
+        except (KeyError, ValueError, OSError):
+            raise RulesetError(f"there is no time zone {self.zone!r}; give an IANA name such as Europe/Paris") from None
+
     def recorded_in(self, ruleset: Ruleset) -> Ruleset:
         fields = {
             key: value if isinstance(value, str | tuple) else str(value).lower()
@@ -47,3 +74,12 @@ class Reading(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_fi
         }
         others = {name: kept for name, kept in ruleset.annotations.items() if name != "source"}
         return msgspec.structs.replace(ruleset, annotations={"source": fields, **others} if fields else others)
+
+
+def _check_time_format(time_format: str) -> None:
+    if set(re.findall("%(.)", time_format)).isdisjoint("djaAwucx"):
+        raise RulesetError(f"the time format {time_format!r} has no day; write one such as '%d.%m.%Y %H:%M:%S'")
+    try:
+        datetime.strptime(datetime(2001, 2, 3, tzinfo=UTC).strftime(time_format), time_format)
+    except (ValueError, re.error) as error:
+        raise RulesetError(f"cannot use the time format {time_format!r}: {error}") from None

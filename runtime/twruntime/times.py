@@ -3,11 +3,17 @@
 import math
 import re
 import reprlib
+from calendar import isleap
+from contextlib import suppress
 from datetime import UTC, date, datetime, timedelta
 from decimal import Decimal
+from numbers import Real
 
 from twruntime.durations import DAY, SECOND
 from twruntime.errors import InputError
+from twruntime.source import Reading
+from twruntime.spellings import LEAP_YEAR, read_spelled
+from twruntime.spellings import date_order_of as date_order_of
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _NAIVE_EPOCH = datetime(1970, 1, 1)
@@ -20,6 +26,14 @@ MAX_TIME = (datetime.max - _NAIVE_EPOCH) // _MICROSECOND
 MILLISECONDS_FROM = 10**11
 MICROSECONDS_FROM = 10**14
 NANOSECONDS_FROM = 10**17
+
+_NANOSECONDS_IN = {"s": 10**9, "ms": 10**6, "us": 10**3, "ns": 1}
+
+# A smaller step back in a repeated hour is taken for lines written slightly out of order.
+_DISORDER = 10 * SECOND
+# Without years, a long step back is New Year, and a step of nearly a year ahead is a late line of the old one.
+_NEW_YEAR_STEP = timedelta(days=183)
+_STRAGGLER_STEP = timedelta(days=359)
 
 _NUMBER = re.compile(r"([+-]?[0-9]{1,30})|[+-]?(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][+-]?[0-9]+)?")
 _shown = reprlib.Repr()
@@ -56,6 +70,140 @@ def format_time(microseconds: int) -> str:
     return (_NAIVE_EPOCH + _MICROSECOND * int(microseconds)).isoformat() + "Z"
 
 
+class TimeReader:
+    """Reads the time cells of one source, in the order of its rows, by a ruleset's settings.
+
+    Only a time without a year, or in an hour that the zone repeats, depends on other rows, and then only on others of
+    its kind. So a table may be read with `fixed` on its distinct cells, and a call for each row where that gave None.
+    """
+
+    def __init__(self, reading: Reading, now: datetime | None = None) -> None:
+        self._format, self._order, self._first_year = reading.time_format, reading.date_order, reading.year
+        self._unit = _NANOSECONDS_IN[reading.time_unit] if reading.time_unit else None
+        self._zone = reading.tzinfo()
+        self._now = now
+        self._plain = not (self._format or self._unit or self._zone)
+        self._last_yearless: datetime | None = None
+        self._last_repeated = MIN_TIME
+
+    @property
+    def is_stateful(self) -> bool:
+        """Whether the settings, or the cells so far, make the order of calls matter."""
+        return self._zone is not None or self._last_yearless is not None
+
+    def __call__(self, raw: object) -> int:
+        if self._plain:
+            if type(raw) is not str:
+                return raw * SECOND if type(raw) is int and 0 <= raw < MILLISECONDS_FROM else parse_time(raw)
+            if ":" in raw and (iso := _from_iso(raw)) and MIN_TIME <= (time := _from_datetime(iso)) <= MAX_TIME:
+                return time
+        read = self._read(raw)
+        if isinstance(read, int):
+            return read
+        moment, has_year = read
+        time, later = self._instants(moment if has_year else self._with_year(moment, raw), raw)
+        if later > time:
+            if time + _DISORDER < self._last_repeated < later + (later - time):
+                time = later
+            self._last_repeated = time
+        return time
+
+    def fixed(self, raw: object) -> int | None:
+        """The cell's time, or None if that depends on the rows before it. Changes no state."""
+        read = self._read(raw)
+        if isinstance(read, int):
+            return read
+        if not read[1]:
+            return None
+        time, later = self._instants(read[0], raw)
+        return None if later > time else time
+
+    def _read(self, raw: object) -> int | tuple[datetime, bool]:
+        """Microseconds, or a date and time of day and whether its year is known."""
+        if not isinstance(raw, str):
+            if isinstance(raw, date) or getattr(getattr(raw, "dtype", None), "kind", None) == "M":
+                time = parse_time(raw)
+                return time if getattr(raw, "tzinfo", None) else (_NAIVE_EPOCH + _MICROSECOND * time, True)
+            if not (self._format or self._unit) or not isinstance(raw, Real | Decimal) or raw != raw:
+                return parse_time(raw)
+        text = str(int(raw) if isinstance(raw, float) and raw.is_integer() else raw).strip()
+        if not text:
+            raise _missing()
+        number = _NUMBER.fullmatch(text)
+        if self._format:
+            with suppress(ValueError):
+                return _from_format(text, self._format)
+            # Anything but ISO 8601 could be a damaged time of the format, which must not pass for another.
+            if number or not (moment := _from_iso(text)):
+                raise InputError(f"the time {_shown.repr(text)} does not fit the format {self._format!r}")
+            return moment, True
+        if number:
+            return _in_unit(text, bool(number[1]), self._unit) if self._unit else parse_time(text)
+        if moment := _from_iso(text):
+            return moment, True
+        if spelled := read_spelled(text, self._order, self._zone):
+            return spelled
+        raise _unreadable(text)
+
+    def _instants(self, moment: datetime, raw: object) -> tuple[int, int]:
+        """The time by the zone's offset before a change, and by that after it."""
+        if moment.tzinfo is None and self._zone:
+            before = _from_datetime(moment.replace(tzinfo=self._zone))
+            after = _from_datetime(moment.replace(tzinfo=self._zone, fold=1))
+        else:
+            before = after = _from_datetime(moment)
+        if not MIN_TIME <= before <= MAX_TIME:
+            raise _out_of_range(raw)
+        return before, after
+
+    def _with_year(self, moment: datetime, raw: object) -> datetime:
+        wall, last = moment.replace(tzinfo=None), self._last_yearless
+        if last is not None:
+            step = wall - last.replace(year=LEAP_YEAR)
+            year = last.year + (step < -_NEW_YEAR_STEP) - (step > _STRAGGLER_STEP)
+        elif self._first_year is not None:
+            year = self._first_year
+        else:
+            # A day ahead, since the log's clock may be in any zone.
+            limit = (self._now or datetime.now(UTC)).replace(tzinfo=None) + timedelta(days=1)
+            year = limit.year - (wall > limit.replace(year=LEAP_YEAR))
+            while (wall.month, wall.day) == (2, 29) and not isleap(year):
+                year -= 1
+        try:
+            self._last_yearless = wall.replace(year=year)
+        except ValueError:
+            raise InputError(
+                f"there is no {_shown.repr(raw)} in {year}; give the log's first year with --year"
+            ) from None
+        return moment.replace(year=year)
+
+
+def _from_format(text: str, time_format: str) -> tuple[datetime, bool]:
+    directives = set(re.findall("%(.)", time_format))
+    has_year = not directives.isdisjoint("YyGcx")
+    if not has_year:
+        text, time_format = f"{LEAP_YEAR} {text}", f"%Y {time_format}"
+    moment = datetime.strptime(text, time_format)
+    if "Z" in directives and moment.tzinfo is None:
+        # strptime drops the name, and besides these two knows only the host's own.
+        if not re.search("UTC|GMT", text, re.IGNORECASE):
+            raise ValueError
+        moment = moment.replace(tzinfo=UTC)
+    return moment, has_year
+
+
+def _in_unit(text: str, is_whole: bool, nanoseconds: int) -> int:
+    if is_whole:
+        time = int(text) * nanoseconds // 1_000
+    elif math.isfinite(number := float(text)):
+        time = int(number) * nanoseconds // 1_000 + round((number - int(number)) * (nanoseconds // 1_000))
+    else:
+        raise _out_of_range(text)
+    if not MIN_TIME <= time <= MAX_TIME:
+        raise _out_of_range(text)
+    return time
+
+
 def _from_number(whole: int, fraction: float = 0.0) -> int:
     magnitude = abs(whole)
     if magnitude >= NANOSECONDS_FROM:
@@ -78,11 +226,20 @@ def _from_text(text: str) -> int:
     if ":" not in text and (number := _NUMBER.fullmatch(text)):
         # Decimals go through a double, as they do in JSON, so that both spellings give one time.
         return _from_number(int(text)) if number[1] else _from_float(float(text))
-    try:
-        moment = datetime.fromisoformat(text.upper())
-    except ValueError:
-        raise _unreadable(text) from None
+    moment = _from_iso(text)
+    if moment is None:
+        raise _unreadable(text)
     return _from_datetime(moment)
+
+
+def _from_iso(text: str) -> datetime | None:
+    # Python would take the minutes of `21.05` for a fraction of a second.
+    if text[13:14] == "." and text[4] == "-":
+        return None
+    try:
+        return datetime.fromisoformat(text.upper())
+    except ValueError:
+        return None
 
 
 def _from_datetime(moment: datetime) -> int:

@@ -5,6 +5,7 @@ from collections import Counter
 from twruntime.durations import MAX_DURATION
 from twruntime.errors import RulesetError
 from twruntime.model import Group, Pattern, Ruleset, Test
+from twruntime.source import Reading
 
 MAX_PATTERN_STATES = 16_384
 """Allows `{16384}`, a group of 14 different tests, or `A{127}|B{127}`; an entity pays 8 bytes a state."""
@@ -69,6 +70,7 @@ def validate(ruleset: Ruleset) -> None:
     if ruleset.monitoring is not None and (ruleset.warning or 0) >= ruleset.monitoring:
         raise RulesetError("the warning time must be below the monitoring time")
     _validate_test(ruleset.target or ())
+    Reading.of(ruleset).check()
     features = frozenset(ruleset.features)
     for rule in ruleset.rules:
         try:

@@ -1,0 +1,40 @@
+"""Which of a source's columns a name means."""
+
+from collections.abc import Iterable, Mapping
+
+_MOST_SHAPES = 256
+_MOST_KEYS_IN_SHAPE = 200
+
+
+def find_column(name: str, header: Iterable[str]) -> str | None:
+    """Return the column of exactly that name, or else the only one that differs just in case and padding.
+
+    >>> find_column("host", [" Host "]), find_column("host", ["Host", "host"]), find_column("host", ["Host", "HOST"])
+    (' Host ', 'host', None)
+    """
+    folded = name.strip().casefold()
+    near = [column for column in header if isinstance(column, str) and column.strip().casefold() == folded]
+    return name if name in near else near[0] if len(near) == 1 else None
+
+
+class KeyFinder:
+    """`find_column` for records, whose keys vary but come in few shapes.
+
+    A key that is exactly one of `names` stands for no other, so `id` and `ID` may be two columns that come and go.
+    """
+
+    def __init__(self, names: Iterable[str]) -> None:
+        self._names = frozenset(names)
+        self._found: dict[tuple[str, ...], str | None] = {}
+
+    def find(self, name: str, record: Mapping[str, object]) -> str | None:
+        shape = (name, *record)
+        try:
+            return self._found[shape]
+        except KeyError:
+            key = find_column(name, (key for key in record if key == name or key not in self._names))
+        if len(self._found) >= _MOST_SHAPES:
+            self._found.clear()
+        if len(shape) <= _MOST_KEYS_IN_SHAPE:
+            self._found[shape] = key
+        return key
