@@ -6,7 +6,7 @@ from typing import Any
 import msgspec
 
 from twruntime.errors import InputError
-from twruntime.lines import MAX_LINE_BYTES
+from twruntime.lines import MAX_LINE_BYTES, check_length
 
 _decode = msgspec.json.Decoder(dict).decode
 
@@ -14,7 +14,7 @@ _decode = msgspec.json.Decoder(dict).decode
 def decode_line(line: bytes) -> dict[str, Any] | None:
     """Return the record on a line, or None if the line is blank. Raises InputError if it is neither."""
     if len(line) > MAX_LINE_BYTES:
-        raise InputError(f"the line is longer than the limit of {MAX_LINE_BYTES >> 20} MiB")
+        check_length(line)
     try:
         return _decode(line)
     except (ValueError, msgspec.DecodeError, RecursionError):

@@ -2,16 +2,20 @@
 
 import argparse
 import os
+import stat
 import sys
 from collections.abc import Sequence
 from contextlib import ExitStack, suppress
+from functools import partial
 from io import BufferedReader, BufferedWriter
 
 import msgspec
 
+from twruntime.attributes import Attributes
 from twruntime.errors import InputError, RulesetError, TimeweaverError
 from twruntime.feed import Feed
-from twruntime.lines import line_batches
+from twruntime.lines import decompressed, line_batches, lines_again
+from twruntime.source import Reading
 from twruntime.twb import load
 
 _BAD_INPUT = 2
@@ -35,36 +39,45 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
-        prog="twrun", description="Run compiled rules over events and write alerts. Both are JSON Lines."
+        prog="twrun", description="Run compiled rules over JSON Lines, delimited text or a raw log, and write alerts."
     )
     parser.add_argument("rules", metavar="RULES.twb", help="a ruleset made by `timeweaver compile`")
     parser.add_argument("file", metavar="FILE", nargs="?", default="-", help="the events (default: standard input)")
     parser.add_argument("--every-firing", action="store_true", help="write every firing of every rule, not only alerts")
     parser.add_argument("--output", metavar="FILE", default="-", help="append to FILE (default: standard output)")
+    parser.add_argument("--attributes", metavar="FILE", help="the side table of the entities' attributes")
+    parser.add_argument("--date-order", choices=("dmy", "mdy"), help="whether 1/2/2024 has its day or its month first")
+    parser.add_argument("--year", type=int, help="the year in which a log without years starts")
     return parser
 
 
 def _run(arguments: argparse.Namespace) -> int:
     ruleset = load(arguments.rules)
+    given = {name: value for name in ("date_order", "year") if (value := getattr(arguments, name)) is not None}
+    reading = msgspec.structs.replace(Reading.of(ruleset), **given)
+    reading.check()
+    ruleset = reading.recorded_in(ruleset)
+    attributes = Attributes(arguments.attributes, ruleset) if arguments.attributes else None
+    origin = "<stdin>" if arguments.file == "-" else arguments.file
     try:
-        feed = Feed(ruleset, "<stdin>" if arguments.file == "-" else arguments.file, _report, arguments.every_firing)
+        feed = Feed(ruleset, origin, _report, arguments.every_firing, attributes)
     except RulesetError as error:
         raise RulesetError(f"{arguments.rules}: {error}, or run with --every-firing") from None
     encode = msgspec.json.Encoder().encode_lines
     with ExitStack() as stack:
         source = stack.enter_context(_open_input(arguments.file))
-        sink = stack.enter_context(
-            _open_output(arguments.output, [os.fstat(source.fileno()), os.stat(arguments.rules)])
-        )
+        inputs = [os.fstat(source.fileno()), *map(os.stat, filter(None, (arguments.rules, arguments.attributes)))]
+        sink = stack.enter_context(_open_output(arguments.output, inputs))
+        reread = partial(lines_again, source.fileno(), source.tell()) if stat.S_ISREG(inputs[0].st_mode) else None
         try:
-            for lines in line_batches(source):
-                if notices := feed.push(lines):
+            for notices in feed.run(line_batches(decompressed(source)), reread):
+                if notices:
                     sink.write(encode(notices))
                     sink.flush()
         finally:
             for message in feed.summary():
                 _report(message)
-    return _BAD_INPUT if feed.rows and not feed.events else 0
+    return _BAD_INPUT if feed.failed else 0
 
 
 def _open_input(path: str) -> BufferedReader:

@@ -77,7 +77,7 @@ def test_bad_lines_are_reported_and_counted_as_rows(run):
 
 
 def test_a_log_without_a_usable_line_fails_without_flooding(run):
-    status, alerts, err = run(b"1,a,HOT\n" * 500)
+    status, alerts, err = run(line("noon") * 500)
     assert (status, alerts, len(err.splitlines())) == (2, [], 11)
 
 
@@ -90,7 +90,9 @@ def test_reports_resume_after_a_minute():
 
 
 def test_a_feature_that_no_event_had_is_named(run):
-    assert "the rules test 'code', which no event had" in run(b'{"t": 1, "host": "a", "Code": "HOT"}')[2]
+    status, _, err = run(b'{"t": 1, "host": "a", "kode": "HOT"}')
+    assert status == 2
+    assert "the rules test 'code', which no event had" in err
 
 
 def test_an_endless_line_is_refused_in_bounded_memory(run):
