@@ -3,10 +3,18 @@
 import argparse
 import glob
 import os
-from typing import TypeAlias
+from typing import TYPE_CHECKING, TypeAlias
 
+import msgspec
+
+import twdsl
 from twruntime.durations import parse_duration
 from twruntime.errors import InputError
+from twruntime.model import Ruleset
+from twruntime.source import Reading
+
+if TYPE_CHECKING:
+    from twlearn.reading import Input
 
 Subparsers: TypeAlias = "argparse._SubParsersAction[argparse.ArgumentParser]"
 
@@ -29,18 +37,100 @@ def duration(text: str) -> int:
         raise argparse.ArgumentTypeError(str(error)) from None
 
 
+def columns(text: str) -> tuple[str, ...]:
+    """The argument type of column names between commas."""
+    return tuple(name.strip() for name in text.split(",") if name.strip())
+
+
 def add_rules(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("rules", metavar="RULES", help="a ruleset, as text (.tw) or compiled (.twb)")
 
 
 def add_events(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("events", metavar="EVENTS", nargs="+", help="files of events: CSV, JSON Lines or Parquet")
+    parser.add_argument(
+        "events",
+        metavar="EVENTS",
+        nargs="+",
+        help="files or globs of events: CSV, JSON Lines, Parquet, xlsx or raw logs, compressed or not",
+    )
+
+
+def add_time_and_entity(parser: argparse.ArgumentParser, default: str) -> None:
+    parser.add_argument("--time", metavar="COL", help=f"the column of times (default: {default})")
+    parser.add_argument(
+        "--entity",
+        metavar="COL[,COL]",
+        type=columns,
+        help=f"the columns that name a host or machine, or '' for one sequence (default: {default})",
+    )
+
+
+def add_target_or_targets(parser: argparse.ArgumentParser, required: bool) -> None:
+    what = parser.add_mutually_exclusive_group(required=required)
+    what.add_argument("--target", metavar="TEST", help="the events to predict, such as '<code=FAILURE>'")
+    add_targets(what)
 
 
 def add_targets(parser: "argparse._ActionsContainer") -> None:
     parser.add_argument(
         "--targets", metavar="FILE", help="a file of targets, with time and entity columns named as in the events"
     )
+
+
+def add_reading(parser: argparse.ArgumentParser, remark: str | None = None) -> None:
+    """The options of `given_input`, and those of `given_reading`, each named after its field of `Reading`."""
+    rows = parser.add_argument_group("input of this run")
+    rows.add_argument("--attributes", metavar="FILE", help="a side table with a row of features for each entity")
+    rows.add_argument("--skip-bad-rows", action="store_true", help="skip and count rows that cannot be read")
+
+    how = parser.add_argument_group("reading rows", remark)
+    raw = how.add_mutually_exclusive_group()
+    raw.add_argument("--format", type=str.lower, choices=("syslog", "rfc5424", "journald"), help="a kind of raw log")
+    raw.add_argument("--pattern", metavar="REGEX", help="for other raw logs: its named groups are the columns")
+    how.add_argument(
+        "--mask",
+        metavar="COL[,COL]",
+        type=columns,
+        help="free text whose numbers, ids, addresses and paths become # (with --format: the message)",
+    )
+    how.add_argument(
+        "--drop-duplicates", action=argparse.BooleanOptionalAction, help="drop rows that repeat another exactly"
+    )
+
+    times = parser.add_argument_group("reading times", remark)
+    times.add_argument("--time-format", metavar="FORMAT", help="as for strptime, such as '%%d.%%m.%%Y %%H:%%M'")
+    times.add_argument(
+        "--time-unit", type=str.lower, choices=("s", "ms", "us", "ns"), help="of numbers (default: by their size)"
+    )
+    times.add_argument("--date-order", type=str.lower, choices=("dmy", "mdy"), help="of dates such as 03/04/2025")
+    times.add_argument("--zone", metavar="NAME", help="of times that name none, such as Europe/Paris (default: UTC)")
+    times.add_argument("--year", metavar="YYYY", type=int, help="in which a log without years starts")
+
+
+def add_reading_overrides(parser: argparse.ArgumentParser) -> None:
+    add_reading(parser, "These override what the ruleset records.")
+
+
+def given_input(arguments: argparse.Namespace) -> "Input":
+    from twlearn.reading import Input
+
+    return Input(arguments.events, arguments.attributes, arguments.skip_bad_rows)
+
+
+def given_reading(arguments: argparse.Namespace, recorded: Reading | None = None) -> Reading:
+    # `--attributes` names a file, while the field lists the columns that were found in it.
+    names = (name for name in Reading.__struct_fields__ if name != "attributes")
+    given = {name: value for name in names if (value := getattr(arguments, name)) is not None}
+    for rivals in ("format", "pattern"), ("time_format", "time_unit", "date_order"):
+        if given.keys() & rivals:
+            given = dict.fromkeys(rivals) | given
+    return msgspec.structs.replace(recorded or Reading(), **given)
+
+
+def given_ruleset(arguments: argparse.Namespace) -> Ruleset:
+    """The ruleset, with the reading options in place of what it records."""
+    ruleset = twdsl.load(arguments.rules)
+    return given_reading(arguments, Reading.of(ruleset)).recorded_in(ruleset)
 
 
 def add_output(parser: argparse.ArgumentParser, metavar: str, help: str) -> None:
@@ -59,7 +149,9 @@ def check_output(arguments: argparse.Namespace) -> None:
         raise InputError(f"{output}: there is no folder {folder}")
     if not os.path.isfile(output):
         return
-    for name in filter(None, [given.get("rules"), given.get("targets"), *given.get("events", ())]):
+    for name in filter(
+        None, [given.get("rules"), given.get("targets"), given.get("attributes"), *given.get("events", ())]
+    ):
         paths = [name] if os.path.exists(name) else glob.glob(os.fspath(name), recursive=True)
         if any(os.path.samefile(path, output) for path in paths):
             raise InputError(f"{output}: the output is also an input and would be overwritten; name another file")

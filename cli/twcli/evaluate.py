@@ -3,8 +3,15 @@
 import argparse
 import json
 
-import twdsl
-from twcli.arguments import Subparsers, add_events, add_rules, add_targets
+from twcli.arguments import (
+    Subparsers,
+    add_events,
+    add_reading_overrides,
+    add_rules,
+    add_targets,
+    given_input,
+    given_ruleset,
+)
 from twcli.display import print_evaluation
 
 
@@ -19,14 +26,15 @@ def add_parser(subparsers: Subparsers) -> None:
     add_events(parser)
     add_targets(parser)
     parser.add_argument("--json", action="store_true", help="write every measure as JSON")
+    add_reading_overrides(parser)
 
 
 def run(arguments: argparse.Namespace) -> int:
-    ruleset = twdsl.load(arguments.rules)
+    ruleset = given_ruleset(arguments)
 
     from twlearn.evaluation import evaluate
 
-    evaluation = evaluate(ruleset, arguments.events, arguments.targets)
+    evaluation = evaluate(ruleset, given_input(arguments), arguments.targets)
     if arguments.json:
         print(json.dumps(evaluation.to_dict(), indent=2))
     else:

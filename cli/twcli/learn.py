@@ -3,7 +3,18 @@
 import argparse
 from datetime import timedelta
 
-from twcli.arguments import Subparsers, add_events, add_output, add_targets, duration
+from twcli.arguments import (
+    Subparsers,
+    add_events,
+    add_output,
+    add_reading,
+    add_target_or_targets,
+    add_time_and_entity,
+    columns,
+    duration,
+    given_input,
+    given_reading,
+)
 from twcli.display import counted, print_evaluation, progress, say
 from twruntime.files import write_atomically
 
@@ -16,16 +27,11 @@ def add_parser(subparsers: Subparsers) -> None:
         "which the search never sees. Ctrl-C keeps the best rules so far.",
     )
     add_events(parser)
-    parser.add_argument("--time", metavar="COL", required=True, help="the column of times")
+    add_time_and_entity(parser, "that of --format")
     parser.add_argument(
-        "--entity", metavar="COL[,COL]", type=_columns, default=[], help="the columns that name a host or machine"
+        "--features", metavar="A,B", type=columns, required=True, help="the columns that rules may test"
     )
-    parser.add_argument(
-        "--features", metavar="A,B", type=_columns, required=True, help="the columns that rules may test"
-    )
-    what = parser.add_mutually_exclusive_group(required=True)
-    what.add_argument("--target", metavar="TEST", help="the events to predict, such as '<code=FAILURE>'")
-    add_targets(what)
+    add_target_or_targets(parser, required=True)
     parser.add_argument(
         "--warning", metavar="D", type=_span, required=True, help="the least notice that is of use, such as 20s"
     )
@@ -40,10 +46,7 @@ def add_parser(subparsers: Subparsers) -> None:
     )
     parser.add_argument("--seed", metavar="N", type=int, default=0, help="the same seed gives the same file (0)")
     add_output(parser, "RULES.tw", "where to write the ruleset")
-
-
-def _columns(text: str) -> list[str]:
-    return [name.strip() for name in text.split(",") if name.strip()]
+    add_reading(parser, "The ruleset records these, so that score, evaluate and twrun need not be told again.")
 
 
 def _span(text: str) -> timedelta:
@@ -54,8 +57,9 @@ def run(arguments: argparse.Namespace) -> int:
     from twlearn.learning import learn
 
     names = "time", "entity", "features", "target", "targets", "warning", "monitoring", "merge", "holdout", "seed"
+    options = {name: getattr(arguments, name) for name in names}
     with progress("learn") as report:
-        learned = learn(arguments.events, **{name: getattr(arguments, name) for name in names}, progress=report)
+        learned = learn(given_input(arguments), **options, reading=given_reading(arguments), progress=report)
     write_atomically(arguments.output, learned.text.encode())
     for note in learned.notes:
         say(note)

@@ -4,8 +4,7 @@ import argparse
 import sys
 from typing import TYPE_CHECKING
 
-import twdsl
-from twcli.arguments import Subparsers, add_events, add_rules
+from twcli.arguments import Subparsers, add_events, add_reading_overrides, add_rules, given_input, given_ruleset
 from twcli.display import printable
 
 if TYPE_CHECKING:
@@ -23,17 +22,18 @@ def add_parser(subparsers: Subparsers) -> None:
     )
     add_rules(parser)
     add_events(parser)
+    add_reading_overrides(parser)
 
 
 def run(arguments: argparse.Namespace) -> int:
-    ruleset = twdsl.load(arguments.rules)
+    ruleset = given_ruleset(arguments)
 
     import polars as pl
 
     import twlearn
     from twlearn.reading import iso_times
 
-    firings = twlearn.score(ruleset, arguments.events)
+    firings = twlearn.score(ruleset, given_input(arguments))
     columns = pl.col("row"), iso_times(pl.col("time")).alias("time"), _as_text("entity"), _as_text("rule")
     _write(",".join(firings.columns) + "\n")
     for part in firings.iter_slices(_ROWS_PER_WRITE):

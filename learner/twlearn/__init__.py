@@ -1,8 +1,22 @@
 """Everything in Timeweaver that needs a table of events: scoring, measures and learning."""
 
 from twlearn.evaluation import Evaluation, evaluate
+from twlearn.inspection import Inspection, inspect
 from twlearn.learning import Learned, learn
 from twlearn.measures import Measures
+from twlearn.reading import Input
 from twlearn.scoring import score
+from twruntime.source import Reading
 
-__all__ = ["Evaluation", "Learned", "Measures", "evaluate", "learn", "score"]
+__all__ = [
+    "Evaluation",
+    "Input",
+    "Inspection",
+    "Learned",
+    "Measures",
+    "Reading",
+    "evaluate",
+    "inspect",
+    "learn",
+    "score",
+]

@@ -7,6 +7,7 @@ from datetime import timedelta
 from msgspec.structs import replace
 
 import twdsl
+from twlearn.availability import unavailable_features
 from twlearn.bursts import choose_merge
 from twlearn.evaluation import Evaluation, evaluate_timeline
 from twlearn.holdout import split_by_time
@@ -15,10 +16,12 @@ from twlearn.reading import Source
 from twlearn.search.corpus import Corpus
 from twlearn.search.genetic import GeneticSearch, GeneticSettings
 from twlearn.search.greedy import greedy_list
+from twlearn.statement import Names, state_problem
 from twlearn.timeline import Timeline
 from twruntime.durations import SECOND, format_duration, parse_duration
 from twruntime.errors import InputError
 from twruntime.model import Pattern, Rule, Ruleset
+from twruntime.source import Reading
 from twruntime.times import format_time
 from twruntime.validation import validate
 
@@ -43,31 +46,28 @@ class Learned:
 def learn(
     events: Source,
     *,
-    time: str,
+    time: str | None = None,
     features: Sequence[str],
     warning: Duration,
     monitoring: Duration,
-    entity: str | Sequence[str] = (),
+    entity: Names | None = None,
     target: str | None = None,
     targets: Source | None = None,
     merge: Duration | None = None,
+    reading: Reading = Reading(),  # noqa: B008 (it is frozen)
     holdout: float = 0.3,
     seed: int = 0,
     progress: Progress = lambda stage, done: None,
 ) -> Learned:
     """Learn rules that predict `target`, a test such as "<code=FAILURE>", or the rows of `targets`.
 
+    `time` and `entity` default to the columns of the reading's preset format. The ruleset records the reading.
     A KeyboardInterrupt during the search ends it early, and the best rules so far are returned.
     """
     if not 0 <= holdout < 1:
         raise InputError(f"the holdout is a share of the targets, at least 0 and below 1, not {holdout}")
-    problem = Ruleset(
-        time=time,
-        entity=_names(entity),
-        features=_names(features),
-        target=None
-        if target is None or targets is not None
-        else twdsl.compile_test(target, _names(features), "--target"),
+    problem = replace(
+        state_problem(time, entity, features, target if targets is None else None, reading),
         warning=_microseconds(warning),
         monitoring=_microseconds(monitoring),
         merge=None if merge is None else _microseconds(merge),
@@ -76,7 +76,8 @@ def learn(
     progress("reading", 0.0)
     timeline = load_timeline(problem, events, targets, problem.features)
     require_targets(timeline, problem)
-    notes = []
+    problem = timeline.events.reading.recorded_in(problem)
+    notes = unavailable_features(events, timeline.events, problem)
     if problem.merge is None:
         gap = choose_merge(timeline.target_rows, timeline.monitoring)
         problem, timeline = replace(problem, merge=gap), timeline.merged(gap)
@@ -119,10 +120,6 @@ def _with_figures(ruleset: Ruleset, fit: Evaluation) -> Ruleset:
         fields = {"support": str(measures.targets_predicted), "precision": f"{measures.reduced_precision:.3f}"}
         rules.append(replace(rule, annotations={"fit": fields}))
     return replace(ruleset, rules=tuple(rules))
-
-
-def _names(names: str | Sequence[str]) -> tuple[str, ...]:
-    return (names,) if isinstance(names, str) else tuple(names)
 
 
 def _microseconds(duration: Duration) -> int:

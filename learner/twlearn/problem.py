@@ -6,6 +6,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from itertools import islice
 
+import msgspec
 import numpy as np
 
 import twdsl
@@ -15,6 +16,7 @@ from twlearn.reading import Source, read_events
 from twlearn.timeline import Targets, Timeline
 from twruntime.errors import InputError, RulesetError
 from twruntime.model import Condition, Ruleset, Test
+from twruntime.source import Reading
 from twruntime.times import format_time
 
 _VALUES_SHOWN = 10
@@ -30,17 +32,22 @@ def load_timeline(
 
     The rows of `targets`, if given, take the place of the ruleset's `target`.
     """
-    warning, monitoring = _prediction_period(ruleset)
+    _prediction_period(ruleset)
     wanted = list(ruleset.tested_features() if columns is None else columns)
     if targets is None:
-        target = _inline_target(ruleset)
-        wanted += [condition.feature for condition in target]
-        table = _in_sequence(read_events(events, ruleset, tuple(dict.fromkeys(wanted))))
-        passing = table.passing(target)
+        wanted += [condition.feature for condition in _inline_target(ruleset)]
+    return timeline_of(ruleset, read_events(events, ruleset, tuple(dict.fromkeys(wanted))), targets)
+
+
+def timeline_of(ruleset: Ruleset, events: Events, targets: Source | None = None) -> Timeline:
+    """As `load_timeline`, for events that have been read."""
+    warning, monitoring = _prediction_period(ruleset)
+    table = _in_sequence(events)
+    if targets is None:
+        passing = table.passing(_inline_target(ruleset))
         rows = Targets(table.times[passing], table.entities.codes[passing])
     else:
-        listed = read_events(targets, ruleset, ())
-        table, rows = _join_targets(_in_sequence(read_events(events, ruleset, tuple(wanted))), listed)
+        table, rows = _join_targets(table, _read_targets(targets, ruleset, events.reading))
     return Timeline(table, rows.merged(ruleset.merge), rows, warning, monitoring, np.ones(len(table), np.bool_))
 
 
@@ -95,6 +102,12 @@ def _inline_target(ruleset: Ruleset) -> Test:
 
 def _in_sequence(events: Events) -> Events:
     return events.take(by_entity(events.entities.codes, events.times))
+
+
+def _read_targets(targets: Source, ruleset: Ruleset, reading: Reading) -> Events:
+    """A short list of targets seldom shows its order of day and month, so it takes the one that the events showed."""
+    reading = msgspec.structs.replace(reading, attributes=())
+    return read_events(targets, reading.recorded_in(ruleset), ())
 
 
 def _join_targets(events: Events, listed: Events) -> tuple[Events, Targets]:

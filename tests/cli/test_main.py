@@ -70,7 +70,9 @@ def test_a_reader_that_leaves_early_ends_the_command_quietly():
         assert process.wait() == 141
 
 
-@pytest.mark.parametrize("inputs", [{"events": ["b.csv", "a.csv"]}, {"events": ["*.csv"]}, {"targets": "a.csv"}])
+@pytest.mark.parametrize(
+    "inputs", [{"events": ["b.csv", "a.csv"]}, {"events": ["*.csv"]}, {"targets": "a.csv"}, {"attributes": "a.csv"}]
+)
 def test_an_output_may_replace_an_old_file_but_not_an_input(inputs):
     Path("a.csv").touch()
     check_output(argparse.Namespace(output="rules.tw", **inputs))

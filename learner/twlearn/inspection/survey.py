@@ -1,0 +1,192 @@
+"""Profile the columns, choose a problem to start from, and try it on the input."""
+
+import warnings
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass, field
+from typing import Any
+
+import msgspec
+import polars as pl
+from msgspec.structs import replace
+
+import twdsl
+from twlearn.availability import lies_ahead, paths_of
+from twlearn.events import Column, Events
+from twlearn.inspection.columns import ColumnProfile, likely_entity, likely_time, profile
+from twlearn.inspection.command import learn_command
+from twlearn.inspection.formats import recognised
+from twlearn.inspection.targets import RareValue, TargetProfile, likely_period, profile_targets, rare_values
+from twlearn.problem import require_targets, timeline_of
+from twlearn.reading import Input, Source, read_columns, read_events
+from twlearn.reading.files import matching_paths
+from twlearn.statement import PRESETS, Names, as_names, state_problem
+from twruntime.columns import find_column
+from twruntime.durations import SECOND
+from twruntime.errors import InputError, TimeweaverWarning
+from twruntime.source import Reading
+from twruntime.times import format_time
+
+_MOST_FEATURES = 12
+_ADVICE = {
+    "text": "Free text, to mask with --mask",
+    "id": "Ids, or too many values for a rule to recur; leave out of --features",
+    "number": "Free numbers, which rules can only match exactly; leave out of --features",
+}
+
+
+@dataclass
+class Inspection:
+    rows: int
+    duplicate_rows: int
+    """How many rows repeat an earlier one exactly."""
+    columns: list[ColumnProfile]
+    """Those of the events, then those of the side table."""
+    reading: Reading
+    time: str | None
+    entity: tuple[str, ...]
+    entities: int = 0
+    span: tuple[int, int] | None = None
+    """The earliest and latest time in microseconds, if the times could be read."""
+    features: tuple[str, ...] = ()
+    rare_values: list[RareValue] = field(default_factory=list)
+    targets: TargetProfile | None = None
+    """Only where a target was given."""
+    notes: list[str] = field(default_factory=list)
+    command: str | None = None
+    """A `learn` command for a POSIX shell. None for frames, and where a note says what is in the way."""
+
+    def to_dict(self) -> dict[str, Any]:
+        """Plain data for JSON, with times in ISO 8601 and durations in seconds."""
+        plain = asdict(self, dict_factory=_with_seconds)
+        return plain | {
+            "reading": msgspec.to_builtins(self.reading),
+            "span": self.span and [*map(format_time, self.span)],
+        }
+
+
+def inspect(
+    events: Source,
+    *,
+    time: str | None = None,
+    entity: Names | None = None,
+    target: str | None = None,
+    targets: Source | None = None,
+    reading: Reading = Reading(),  # noqa: B008 (it is frozen)
+) -> Inspection:
+    """Describe events. The time, the entity and a preset format are guessed where they are not given."""
+    source = Input.of(events)
+    reading.check()
+    for pattern in paths_of(source)[:1]:
+        reading = recognised(next(matching_paths(pattern)), reading)
+    with warnings.catch_warnings():
+        # Reading the events will tell of skipped rows.
+        warnings.simplefilter("ignore", TimeweaverWarning)
+        bare = replace(reading, mask=(), attributes=(), drop_duplicates=False)
+        table = read_columns(Input(source.source, skip_bad_rows=source.skip_bad_rows), bare)
+    found = _profile_table(table, time, entity, reading)
+    if source.attributes is not None:
+        side = read_columns(source.attributes, Reading())
+        found.columns += [profile(name, side[name]) for name in side if not find_column(name, table)]
+    found.features = _likely_features(found)
+    found.notes += _advice(found)
+    if found.time is None:
+        found.notes.append("Found no column of times. Name it with --time or, if this is a raw log, give --pattern.")
+    elif not found.features:
+        found.notes.append("Found no column of categories for rules to test.")
+    else:
+        _try_problem(found, source, list(table), target, targets)
+    return found
+
+
+def _profile_table(table: Mapping[str, Column], time: str | None, entity: Names | None, reading: Reading) -> Inspection:
+    codes = pl.DataFrame([pl.Series(str(place), column.codes) for place, column in enumerate(table.values())])
+    if codes.is_empty():
+        raise InputError("the input holds no events")
+    columns = [profile(name, column) for name, column in table.items()]
+    if preset := PRESETS.get(reading.format or ""):
+        time = time or preset.time
+        entity = preset.entity if entity is None and preset.entity in table else entity
+    time = _column_named(time, table) if time else likely_time(columns)
+    if entity is None:
+        entity = likely_entity([column for column in columns if column.name != time], len(codes))
+    reading = replace(reading, mask=tuple(_column_named(name, table) for name in reading.mask))
+    keys = tuple(_column_named(name, table) for name in as_names(entity))
+    return Inspection(len(codes), len(codes) - codes.n_unique(), columns, reading, time, keys)
+
+
+def _column_named(name: str, table: Mapping[str, Column]) -> str:
+    if (found := find_column(name, table)) is None:
+        raise InputError(f"there is no column {name!r}; the columns are {', '.join(table)}")
+    return found
+
+
+def _others(found: Inspection) -> list[ColumnProfile]:
+    return [column for column in found.columns if column.name not in (found.time, *found.entity)]
+
+
+def _likely_features(found: Inspection) -> tuple[str, ...]:
+    # A comma in a name cannot be told from one between names.
+    others = [column for column in _others(found) if "," not in column.name]
+    masked = found.reading.mask
+    if preset := PRESETS.get(found.reading.format or ""):
+        masked = masked or (preset.message,)
+        others = [column for column in others if column.name in (*preset.features, preset.message, *masked)]
+    usable = [column.name for column in others if column.kind in ("category", "text") or column.name in masked]
+    return tuple(name for place, name in enumerate(usable) if place < _MOST_FEATURES or name in masked)
+
+
+def _advice(found: Inspection) -> list[str]:
+    unmasked = [column for column in _others(found) if column.name not in found.reading.mask]
+    named = {kind: [column.name for column in unmasked if column.kind == kind] for kind in _ADVICE}
+    notes = [f"{_ADVICE[kind]}: {', '.join(names)}" for kind, names in named.items() if names]
+    if found.duplicate_rows and not found.reading.drop_duplicates:
+        notes.append(f"Exact duplicate rows, which --drop-duplicates would drop: {found.duplicate_rows:,}")
+    return notes
+
+
+def _try_problem(
+    found: Inspection, source: Input, own: Sequence[str], target: str | None, targets: Source | None
+) -> None:
+    """Read the events as the suggested command will, which shows that it can."""
+    kinds = {column.name: column.kind for column in _others(found)}
+    masked = [name for name in found.features if kinds[name] == "text"]
+    if preset := PRESETS.get(found.reading.format or ""):
+        masked += [name for name in found.features if name == preset.message and not found.reading.mask]
+    reading = replace(found.reading, mask=(*found.reading.mask, *masked))
+    problem = state_problem(found.time, found.entity, found.features, target if targets is None else None, reading)
+    times = [name for name, kind in kinds.items() if kind == "time"]
+    wanted = (*found.features, *times, *(condition.feature for condition in problem.target or ()))
+    try:
+        events = read_events(source, problem, tuple(dict.fromkeys(wanted)))
+    except InputError as error:
+        found.notes.append(f"Cannot suggest a command yet: {error}")
+        return
+    if not len(events):
+        raise InputError("the input holds no events")
+    _describe_events(found, events, times, [name for name in found.features if name in own])
+    warning, monitoring = likely_period(events, found.entities)
+    problem = replace(problem, warning=warning, monitoring=monitoring)
+    if target is not None or targets is not None:
+        timeline = timeline_of(problem, events, targets)
+        require_targets(timeline, problem)
+        found.targets = profile_targets(timeline)
+    elif found.rare_values:
+        problem = replace(problem, target=twdsl.compile_test(found.rare_values[0].test, found.features))
+    else:
+        found.notes.append("Found no value to predict. Give --target or --targets.")
+        return
+    found.command = learn_command(problem, source, targets)
+
+
+def _describe_events(found: Inspection, events: Events, times: Sequence[str], features: Sequence[str]) -> None:
+    found.reading = events.reading
+    found.span = int(events.times.min()), int(events.times.max())
+    found.entities = pl.Series(events.entities.codes).n_unique()
+    found.rare_values = rare_values(events, features)
+    if ahead := [name for name in times if lies_ahead(events, name)]:
+        found.notes.append(f"Times after the event's own, which a monitor cannot know yet: {', '.join(ahead)}")
+
+
+def _with_seconds(fields: Sequence[tuple[str, Any]]) -> dict[str, Any]:
+    durations = "warning", "monitoring", "merge"
+    return dict((f"{key}_seconds", value / SECOND) if key in durations else (key, value) for key, value in fields)

@@ -1,0 +1,111 @@
+import json
+import random
+from dataclasses import replace
+from datetime import UTC, datetime
+
+import polars as pl
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import twlearn
+from twlearn.availability import unavailable_features
+from twlearn.inspection.targets import profile_targets
+from twlearn.measures import recall_ceiling
+from twlearn.problem import load_timeline
+from twlearn.reading import read_events
+from twlearn.statement import state_problem
+from twruntime.durations import HOUR, SECOND
+from twruntime.errors import InputError
+from twruntime.model import Condition, Ruleset
+
+
+@pytest.fixture(scope="module")
+def alarms():
+    draw, rows = random.Random(0), range(1_000)
+    starts = [1_700_000_000 + 600 * row for row in rows]
+    return pl.DataFrame(
+        {
+            "ticket": [9_000_000_000 + draw.randrange(10**8) for _ in rows],
+            "end_time": [start + draw.randrange(900) for start in starts],
+            "raised": [datetime.fromtimestamp(start, UTC).isoformat() for start in starts],
+            "hostName": [f"h{row % 5}" for row in rows],
+            "code": ["FAIL" if row % 25 == 0 else "ODD" if row == 1 else draw.choice("ABCDEFGH") for row in rows],
+            "text": [f"port {draw.randrange(500)} is {draw.choice(['up', 'slow'])}" for _ in rows],
+            "volts": [round(draw.random(), 2) for _ in rows],
+            "site": ["x"] * len(rows),
+        }
+    )
+
+
+def test_columns_and_guesses(alarms):
+    found = twlearn.inspect(pl.concat([alarms, alarms.head(3)]))
+    kinds = ["id", "time", "time", "category", "category", "text", "number", "constant"]
+    assert [column.kind for column in found.columns] == kinds
+    assert (found.rows, found.duplicate_rows, found.entities) == (1_003, 3, 5)
+    assert (found.time, found.entity, found.features) == ("raised", ("hostName",), ("code", "text"))
+    assert found.span == (1_700_000_000 * SECOND, (1_700_000_000 + 600 * 999) * SECOND)
+    assert [(rare.test, rare.count) for rare in found.rare_values] == [("<code=FAIL>", 41), ("<code=ODD>", 2)]
+    assert [note.rpartition(": ")[2] for note in found.notes] == ["text", "ticket", "volts", "3", "end_time"]
+    assert found.command is None
+
+
+def test_targets_as_json(alarms):
+    found = twlearn.inspect(alarms, entity="HOSTNAME", target="<Code=FAIL>")
+    targets = json.loads(json.dumps(found.to_dict()))["targets"]
+    assert (targets["rows"], targets["count"]) == (40, 40)
+    recalls = {
+        each["monitoring_seconds"]: each["recall"] for each in targets["ceilings"] if each["warning_seconds"] == 1
+    }
+    assert (recalls[600], recalls[3_600]) == (0, 39 / 40)
+
+
+@settings(max_examples=25)
+@given(st.lists(st.tuples(st.sampled_from([0, 1, 59, 60, 61, 600, 660, 3_600, 86_400]), *[st.sampled_from("ab")] * 2)))
+def test_ceilings_are_those_of_the_measures(rows):
+    events = pl.DataFrame([*rows, (3_660, "a", "a")], ["t", "host", "code"], orient="row")
+    problem = Ruleset("t", ("code",), ("host",), (Condition("code", ("a",)),), SECOND, HOUR)
+    timeline = load_timeline(problem, events)
+    targets = profile_targets(timeline)
+    for each in targets.ceilings:
+        period = replace(timeline.merged(targets.merge), warning=each.warning, monitoring=each.monitoring)
+        assert each.recall == recall_ceiling(period)
+
+
+def test_day_and_month_are_not_guessed(tmp_path):
+    (tmp_path / "a.csv").write_text("when,code\n01/02/2024 10:00,A\n03/02/2024 10:00,B\n")
+    found = twlearn.inspect(tmp_path / "a.csv")
+    assert found.command is None
+    assert "--date-order" in found.notes[-1]
+    assert "--date-order dmy" in twlearn.inspect(tmp_path / "a.csv", reading=twlearn.Reading(date_order="dmy")).command
+
+
+@pytest.mark.parametrize("line", ["2024-01-02 10:00:00,123 INFO started", "2024-01-02T10:00:00Z INFO db: started"])
+def test_an_unknown_raw_log_shows_a_line(line, tmp_path):
+    (tmp_path / "a.log").write_text(f"{line}\n" * 5)
+    with pytest.raises(InputError, match=f"(?s){line}.*--pattern"):
+        twlearn.inspect(tmp_path / "a.log")
+
+
+def test_features_that_a_monitor_would_lack(alarms, tmp_path):
+    alarms.head(500).write_csv(tmp_path / "a.csv")
+    alarms.tail(500).drop("volts").write_csv(tmp_path / "b.csv")
+    source = twlearn.Input(tmp_path / "*.csv", attributes=pl.DataFrame({"hostName": ["h0"], "model": ["m"]}))
+    features = "ticket", "end_time", "code", "volts", "model"
+    problem = Ruleset("raised", features, ("hostName",))
+    joined, partial, ahead = unavailable_features(source, read_events(source, problem, features), problem)
+    assert "side table: model." in joined
+    assert partial.startswith(f"volts is not in {tmp_path / 'b.csv'}")
+    assert ahead.startswith("end_time holds times after")
+
+
+def test_a_preset_has_defaults_and_names_take_the_features_spelling():
+    problem = state_problem(None, None, ["Message"], "<MESSAGE=x>", twlearn.Reading(format="syslog"))
+    assert (problem.time, problem.entity, problem.target) == ("time", ("host",), (Condition("Message", ("x",)),))
+    assert twlearn.Reading.of(problem).mask == ("Message",)
+
+
+@pytest.mark.parametrize(("time", "mask", "message"), [(None, (), "--time"), ("t", ("mesage",), "'mesage'")])
+def test_a_problem_needs_a_time_and_masks_of_its_own_columns(time, mask, message):
+    with pytest.raises(InputError, match=message):
+        state_problem(time, None, ["message"], None, twlearn.Reading(mask=mask))
