@@ -16,7 +16,7 @@ from hypothesis import strategies as st
 
 from twlearn.reading import iso_times, read_events
 from twlearn.reading.columns import encode_column
-from twlearn.reading.times import encode_times
+from twlearn.reading.timecolumns import encode_times
 from twruntime.errors import InputError
 from twruntime.model import Condition, Group, Member, Pattern, Rule, Ruleset
 from twruntime.records import RecordReader

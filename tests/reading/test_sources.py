@@ -1,4 +1,3 @@
-import gzip
 import os
 import subprocess
 import sys
@@ -104,7 +103,12 @@ print(events.times.tolist(), events.entities.counts(), events.columns["code"].co
 
 
 def test_rows_count_across_files_and_include_the_skipped():
-    files = [saved(CSV + b"\n3,,9\n", "a"), saved(b"", "b"), saved(b"t,host,code\n", "c"), saved(b'{"t":4,"host":"b"}')]
+    files = [
+        saved(CSV + b"\n3,,9\n", "a"),
+        saved(b"", "b"),
+        saved(b"t,host,code\n", "c"),
+        saved(b'{"t":4,"host":"b","code":null}'),
+    ]
     with pytest.warns(
         TimeweaverWarning, match=r"skipped 1 of 4 rows that have no entity \(host\); the first is at a:5"
     ):
@@ -134,10 +138,9 @@ def test_a_column_name_is_only_a_name(name):
         (b"t,note,host,code,more\n1,x,y,a,17,z\n", "log:2: the row has 6 cells"),
         (CSV + b'3,a,"x\n4,a,y\n', "log:4: the row is not valid CSV"),
         (CSV + b'3,a,"x\n4,a,y\n5,a,"z"', "log:4: the row is not valid CSV"),
-        (CSV + b"3,a,\xe9\n", "log:4: the row is not UTF-8"),
         (
-            b"t,Host,code\n",
-            "log:1: there is no column 'host' (did you mean 'Host'?); the columns are 't', 'Host', 'code'",
+            b"t,hosts,code\n",
+            "log:1: there is no column 'host' (did you mean 'hosts'?); the columns are 't', 'hosts', 'code'",
         ),
         (b"t,host,code,code\n", "log:1: 2 columns are called 'code'"),
         (JSON + b'\n{"host":"a"}\n', "log:4: the time is missing"),
@@ -145,7 +148,7 @@ def test_a_column_name_is_only_a_name(name):
         (JSON + b'{"t":3,\n', "log:3: the line is not a JSON object"),
         (JSON.replace(b"code", b"cod"), "log: there is no column 'code' (did you mean 'cod'?)"),
         (b'[\n {"t": 1}]', "log: this is one JSON array"),
-        (gzip.compress(CSV, mtime=0), "log: this is not CSV"),
+        (b"\x7fELF\2\1\0\0", "log: this is not text"),
         (b"PAR1\0\0", "log: cannot read this Parquet file"),
     ],
 )

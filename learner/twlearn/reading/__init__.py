@@ -3,8 +3,9 @@
 Each format has a reader that gives a `Table`. Times, entities and row numbers are then made in one way for all.
 """
 
-from twlearn.reading.assembly import read_events
+from twlearn.reading.assembly import read_columns, read_events
 from twlearn.reading.sources import Input, Source
+from twlearn.reading.timecolumns import read_times
 from twlearn.reading.times import iso_times
 
-__all__ = ["Input", "Source", "iso_times", "read_events"]
+__all__ = ["Input", "Source", "iso_times", "read_columns", "read_events", "read_times"]

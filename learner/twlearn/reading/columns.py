@@ -56,8 +56,14 @@ def constant_column(value: str | None, length: int) -> Column:
 
 
 def concatenate_columns(columns: Sequence[Column]) -> Column:
+    if len(columns) == 1:
+        return columns[0]
     code_of: dict[str | None, int] = {}
-    codes = np.concatenate([_enrol(column.values, code_of)[column.codes] for column in columns])
+    codes, start = np.empty(sum(len(column.codes) for column in columns), np.uint32), 0
+    for column in columns:
+        end = start + len(column.codes)
+        _enrol(column.values, code_of).take(column.codes, out=codes[start:end], mode="clip")
+        start = end
     return Column(codes, list(code_of))
 
 

@@ -3,87 +3,119 @@
 import csv
 import io
 from collections.abc import Generator
-from contextlib import closing
+from contextlib import closing, suppress
+from dataclasses import replace
 from functools import partial
 from itertools import islice
 
 import polars as pl
 
+from twlearn.reading.columns import concatenate_columns
 from twlearn.reading.files import File
-from twlearn.reading.table import Request, Table
+from twlearn.reading.table import Request, Table, bad_row
+from twlearn.reading.times import iso_times, usual_times
+from twruntime.dialects import Dialect
 from twruntime.errors import InputError
 from twruntime.lines import MAX_LINE_BYTES
 
-
-def read_csv(file: File, request: Request) -> Table:
-    with closing(_rows(file)) as rows:
-        header_line, header = next(rows, (1, []))
-    request.check(f"{file.name}:{header_line}", header)
-    positions = {name: header.index(name) for name in request.names}
-    try:
-        frame = _read_quickly(file, header_line, len(header), positions)
-    except pl.exceptions.PolarsError:
-        # Polars names no line, and refuses some files that have one clear meaning, as with a quote inside a cell.
-        frame = _read_slowly(file, len(header), positions)
-    return Table.of(file.name, frame, request, lambda index: f"{file.name}:{_line_of(file, index)}")
+_BATCH_ROWS = 2**18
+_INSTANT = pl.Datetime("us", "UTC")
 
 
-def _read_quickly(file: File, header_line: int, width: int, positions: dict[str, int]) -> pl.DataFrame:
-    with file.open() as stream:
-        start = stream.read(2**16)
+def read_csv(file: File, dialect: Dialect, request: Request) -> Table:
+    positions = request.locate(f"{file.name}:{dialect.header_line + 1}", dialect.header)
+    # Polars names no line, refuses some files that have one clear meaning, and takes a padded quote for text.
+    table = None
+    if f'{dialect.separator} "'.encode() not in file.start():
+        with suppress(pl.exceptions.PolarsError):
+            table = _read_quickly(file, dialect, positions, request)
+    table = table or _read_slowly(file, dialect, positions, request)
+
+    def place(index: int) -> str:
+        with closing(_rows(file, dialect)) as rows:
+            return f"{file.name}:{next(islice(rows, index, None))[0]}"
+
+    return replace(table, place=place)
+
+
+def _read_quickly(file: File, dialect: Dialect, positions: dict[str, int], request: Request) -> Table | None:
+    start = file.start()
     scan = partial(
         pl.scan_csv,
         file.content,
+        separator=dialect.separator,
         infer_schema=False,
-        skip_lines=header_line - 1,
+        skip_lines=dialect.header_line,
         eol_char="\r" if b"\r" in start and b"\n" not in start else "\n",
         glob=False,
     )
-    rows = scan(new_columns=[str(position) for position in range(width)])
-    # Looking at every column also makes Polars check every row's width. If asked for some columns only, it lets a
-    # stray comma shift cells, and a stray quote swallow rows, without a word. Streaming drops the others at once.
-    filled = pl.any_horizontal(pl.nth(0).str.strip_chars(" \t") != "", *(pl.nth(i) != "" for i in range(1, width)))
-    wanted = [pl.nth(position).alias(name) for name, position in positions.items()]
-    flag = max(positions, key=len) + "?"
-    frame = rows.select(*wanted, filled.alias(flag)).collect(engine="streaming")
-    if len(frame) != scan(quote_char=None).select(pl.len()).collect().item():
+    # Reading every column makes Polars check every row's width. If asked for some columns only, it lets a stray
+    # separator shift cells, and a stray quote swallow rows, without a word. Each batch's text is dropped at once.
+    rows = scan(new_columns=[str(position) for position in range(len(dialect.header))])
+    parts, count = [], 0
+    for batch in rows.collect_batches(chunk_size=_BATCH_ROWS):
+        count += len(batch)
+        parts.append(_encode(file, batch, positions, request))
+    if count != scan(quote_char=None).select(pl.len()).collect().item():
         # A cell spans lines, or else an unclosed quote ran on to the next quote, which only `_rows` refuses.
-        for _ in _rows(file):
+        for _ in _rows(file, dialect):
             pass
-    kept = frame.drop_in_place(flag).fill_null(False)
-    return frame if kept.all() else frame.filter(kept)
+    if not parts:
+        return None
+    times = [part.times for part in parts]
+    if len({part.dtype for part in times}) > 1:
+        times = [
+            it.to_frame().select(iso_times(pl.first())).to_series() if it.dtype == _INSTANT else it for it in times
+        ]
+    columns = {name: concatenate_columns([part.columns[name] for part in parts]) for name in parts[0].columns}
+    length = sum(part.length for part in parts)
+    return replace(parts[0], header=dialect.header, length=length, times=pl.concat(times), columns=columns)
 
 
-def _read_slowly(file: File, width: int, positions: dict[str, int]) -> pl.DataFrame:
+def _encode(file: File, batch: pl.DataFrame, positions: dict[str, int], request: Request) -> Table:
+    times = None if request.time is None else usual_times(batch.to_series(positions[request.time]), request.reading)
+    if times is not None and times.has_nulls():
+        times = None
+    if times is None:
+        # Only a row without a time can be blank.
+        filled = pl.any_horizontal(pl.first().str.strip_chars(" \t") != "", pl.exclude("0") != "")
+        batch = batch.filter(filled)
+    table = Table.of(file.name, (), {name: batch.to_series(at) for name, at in positions.items()}, request)
+    return table if times is None else replace(table, times=times.cast(_INSTANT))
+
+
+def _read_slowly(file: File, dialect: Dialect, positions: dict[str, int], request: Request) -> Table:
     cells: dict[str, list[str | None]] = {name: [] for name in positions}
-    for line, row in islice(_rows(file), 1, None):
+    width, unreadable = len(dialect.header), []
+    for index, (line, row) in enumerate(_rows(file, dialect)):
         if any(row[width:]):
-            raise InputError(
-                f"{file.name}:{line}: the row has {len(row)} cells and the header {width}; "
-                "put a cell that holds a comma in double quotes"
-            )
+            if not request.skip_bad_rows:
+                raise bad_row(
+                    f"{file.name}:{line}",
+                    f"the row has {len(row)} cells and the header {width}; "
+                    f"put a cell that holds {dialect.separator!r} in double quotes",
+                )
+            unreadable.append(index)
+            row.clear()
         for name, position in positions.items():
             cells[name].append(row[position] if position < len(row) else None)
-    return pl.DataFrame(cells, schema=dict.fromkeys(positions, pl.String))
+    series = {name: pl.Series(texts, dtype=pl.String) for name, texts in cells.items()}
+    return Table.of(file.name, dialect.header, series, request, unreadable=unreadable)
 
 
-def _line_of(file: File, index: int) -> int:
-    with closing(_rows(file)) as rows:
-        return next(islice(rows, index + 1, None))[0]
-
-
-def _rows(file: File) -> Generator[tuple[int, list[str]], None, None]:
-    """The rows that are not blank, header first, each with the line it starts on."""
+def _rows(file: File, dialect: Dialect) -> Generator[tuple[int, list[str]], None, None]:
+    """The data rows, each with the line it starts on."""
     csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE_BYTES))
+    above = dialect.header_line + 1
     with io.TextIOWrapper(file.open(), "utf-8-sig", "surrogateescape", newline="") as text:
-        reader = csv.reader(text, strict=True)
-        line = 1
+        reader = csv.reader(islice(text, above, None), delimiter=dialect.separator, skipinitialspace=True, strict=True)
+        line = above + 1
         try:
             for row in reader:
                 if row and (row[0].strip(" \t") or any(row[1:])):
                     "".join(row).encode()
                     yield line, row
-                line = reader.line_num + 1
+                line = above + reader.line_num + 1
         except UnicodeEncodeError:
             raise InputError(f"{file.name}:{line}: the row is not UTF-8 text; save the file as UTF-8") from None
         except csv.Error as error:

@@ -18,9 +18,12 @@ def read_frame(frame: Any, request: Request) -> Table:
     if hasattr(frame, "iloc") and hasattr(frame, "columns"):
         return _read_pandas(frame, request)
     if hasattr(frame, "column_names") and hasattr(frame, "select"):
-        # Importing a column into Polars may copy it, so the others are dropped first.
-        request.check(_ORIGIN, frame.column_names)
-        frame = frame.select(request.names)
+        # Importing a column into Polars may copy it, so only the wanted ones are.
+        header = frame.column_names
+        cells = {
+            name: pl.DataFrame(frame.select([at])).to_series() for name, at in request.locate(_ORIGIN, header).items()
+        }
+        return Table.of(_ORIGIN, header, cells, request)
     if hasattr(frame, "__arrow_c_stream__"):
         return read_polars(_ORIGIN, pl.DataFrame(frame), request)
     raise TypeError(f"events come from a path, a list of paths or a data frame, not from {type(frame).__name__}")
@@ -28,23 +31,23 @@ def read_frame(frame: Any, request: Request) -> Table:
 
 def read_polars(origin: str, frame: pl.DataFrame | pl.LazyFrame, request: Request) -> Table:
     header = frame.collect_schema().names()
-    request.check(origin, header)
+    positions = request.locate(origin, header)
     if isinstance(frame, pl.LazyFrame):
         # By position, since Polars takes some names for patterns.
-        frame = frame.select(pl.nth([header.index(name) for name in request.names])).collect()
-    return Table.of(origin, frame, request)
+        frame = frame.select(pl.nth(sorted(set(positions.values())))).collect()
+    return Table.of(origin, header, {name: frame[header[at]] for name, at in positions.items()}, request)
 
 
 def _read_pandas(frame: Any, request: Request) -> Table:
     labels = [str(label) for label in frame.columns]
-    levels = [name for name in frame.index.names if isinstance(name, str) and name not in labels]
-    request.check(_ORIGIN, labels + levels)
-
-    def cells(name: str) -> Any:
-        return frame.iloc[:, labels.index(name)] if name in labels else frame.index.get_level_values(name).to_series()
-
-    columns = {name: _pandas_column(cells(name)) for name in request.columns}
-    return Table(_ORIGIN, _pandas_series(cells(request.time)), columns, place_by_row(_ORIGIN), {})
+    header = labels + [name for name in frame.index.names if isinstance(name, str) and name not in labels]
+    cells = {
+        name: frame.iloc[:, at] if at < len(labels) else frame.index.get_level_values(header[at]).to_series()
+        for name, at in request.locate(_ORIGIN, header).items()
+    }
+    columns = {name: _pandas_column(cells[name]) for name in filter(request.is_categorical, cells)}
+    times = pl.Series() if request.time is None else _pandas_series(cells[request.time])
+    return Table(_ORIGIN, header, len(frame), times, columns, place_by_row(_ORIGIN))
 
 
 def _pandas_column(cells: Any) -> Column:
@@ -62,7 +65,8 @@ def _pandas_series(cells: Any) -> pl.Series:
         return pl.Series(cells.array.__arrow_array__())
     if dtype.kind == "M":
         moments = cells.to_numpy(dtype.base)
-        return pl.Series(moments.astype("datetime64[ms]") if moments.dtype == "datetime64[s]" else moments)
+        series = pl.Series(moments.astype("datetime64[ms]") if moments.dtype == "datetime64[s]" else moments)
+        return series.dt.replace_time_zone("UTC") if getattr(dtype, "tz", None) else series
     if dtype.kind in "iufb":
         if isinstance(dtype, np.dtype):
             return pl.Series(cells.to_numpy())

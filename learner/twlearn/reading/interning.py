@@ -1,24 +1,16 @@
 """Numbering the distinct texts of a column, straight from its Arrow buffers.
 
 This is where `score` spends most of its time on text columns, and Polars' cast to categories takes several times as
-long. In Arrow's string view layout each text is 16 bytes: its length and, up to 12 bytes, the zero-padded text
-itself; or else its length, its first 4 bytes, and the buffer and offset where it lies.
+long.
 """
 
-from typing import Any
-
-import nanoarrow
 import numpy as np
 import polars as pl
-from numba import types
-from numba.extending import intrinsic
 from numpy.typing import NDArray
 
+from twlearn.reading.views import LONGEST_INLINE, Words, view_chunks, word_at
 from twruntime.jit import inner_loop
 
-Words = NDArray[np.uint64]
-
-_LONGEST_INLINE = 12
 _MIXER = np.uint64(0x9E3779B97F4A7C15)
 _FULL = -1
 _HEAD, _TAIL, _ADDRESS, _CODE = range(4)
@@ -28,31 +20,18 @@ _HEAD, _TAIL, _ADDRESS, _CODE = range(4)
 def intern(cells: pl.Series) -> tuple[NDArray[np.uint32], list[str]]:
     """Return each row's code, and the text of each code. A null counts as the empty text."""
     cells = cells.fill_null("") if cells.has_nulls() else cells
-    chunks = list(nanoarrow.c_array_stream(cells))  # They keep the buffers alive.
-    assert all(chunk.schema.format == "vu" for chunk in chunks)
     codes, bits = np.empty(len(cells), np.uint32), 13
     while True:
         table, first_rows = np.zeros((1 << bits, 4), np.uint64), np.empty(1 << bits - 1, np.int64)
         row = count = 0
-        for chunk in chunks:
-            addresses = np.array(chunk.buffers, np.uint64)
-            addresses[1] += 16 * chunk.offset
-            count = _intern(addresses, codes[row : row + chunk.length], row, table, first_rows, count)
+        for addresses, length in view_chunks(cells):
+            count = _intern(addresses, codes[row : row + length], row, table, first_rows, count)
             if count == _FULL:
                 break
-            row += chunk.length
+            row += length
         else:
             return codes, cells.gather(first_rows[:count]).to_list()
         bits += 3
-
-
-@intrinsic  # type: ignore[untyped-decorator]
-def _word_at(_: Any, address: Any) -> Any:
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        word = context.get_value_type(types.uint64)
-        return builder.load(builder.inttoptr(arguments[0], word.as_pointer()), align=1)
-
-    return types.uint64(types.uint64), generate
 
 
 @inner_loop
@@ -68,14 +47,14 @@ def _intern(
     last_slot, low_half = np.uint64(len(table) - 1), np.uint64(0xFFFFFFFF)
     for row in range(len(codes)):
         view = addresses[1] + np.uint64(16 * row)
-        head, tail, text = _word_at(view), _word_at(view + np.uint64(8)), np.uint64(0)
+        head, tail, text = word_at(view), word_at(view + np.uint64(8)), np.uint64(0)
         length = np.int64(head & low_half)
-        if length > _LONGEST_INLINE:
+        if length > LONGEST_INLINE:
             text = addresses[np.uint64(2) + (tail & low_half)] + (tail >> np.uint64(32))
             # The last word overlaps the one before it, so that no byte past the text is read.
-            tail = _word_at(text + np.uint64(length - 8))
+            tail = word_at(text + np.uint64(length - 8))
             for offset in range(0, length - 8, 8):
-                tail = _mix(tail * _MIXER, _word_at(text + np.uint64(offset)))
+                tail = _mix(tail * _MIXER, word_at(text + np.uint64(offset)))
         slot = _mix(_mix(np.uint64(0), head), tail) & last_slot
         while table[slot, _CODE] and not (
             table[slot, _HEAD] == head
@@ -95,7 +74,7 @@ def _intern(
 
 @inner_loop
 def _same_text(one: np.uint64, other: np.uint64, length: np.int64) -> bool:
-    difference = _word_at(one + np.uint64(length - 8)) ^ _word_at(other + np.uint64(length - 8))
+    difference = word_at(one + np.uint64(length - 8)) ^ word_at(other + np.uint64(length - 8))
     for offset in range(0, length - 8, 8):
-        difference |= _word_at(one + np.uint64(offset)) ^ _word_at(other + np.uint64(offset))
+        difference |= word_at(one + np.uint64(offset)) ^ word_at(other + np.uint64(offset))
     return not difference

@@ -1,20 +1,24 @@
 """Which reader a source needs. A file's format is told by its content, as a pipe has no telling name."""
 
 import os
-from codecs import BOM_UTF8
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
 from typing import Any, Protocol, TypeAlias
 
 import polars as pl
 
+from twlearn.reading.archives import is_zip, unpack
 from twlearn.reading.delimited import read_csv
-from twlearn.reading.files import File
+from twlearn.reading.files import File, matching_paths
 from twlearn.reading.frames import read_frame, read_polars
-from twlearn.reading.jsonlines import read_json_lines
 from twlearn.reading.table import Request, Table
+from twlearn.reading.texts import first_lines, read_text
+from twlearn.reading.workbooks import sheets_of
+from twruntime.dialects import find_dialect, has_columns
 from twruntime.errors import InputError
+
+_OLD_WORKBOOK = b"\xd0\xcf\x11\xe0"
 
 
 class ArrowStream(Protocol):
@@ -36,40 +40,55 @@ class Input:
     skip_bad_rows: bool = False
     """Skip and count the rows that cannot be read, instead of raising InputError."""
 
+    @classmethod
+    def of(cls, source: "Source") -> "Input":
+        """The source with all its options, where the outermost side table wins."""
+        if not isinstance(source, Input):
+            return cls(source)
+        inner = cls.of(source.source)
+        attributes = inner.attributes if source.attributes is None else source.attributes
+        return cls(inner.source, attributes, source.skip_bad_rows or inner.skip_bad_rows)
+
 
 Source: TypeAlias = FilePath | Sequence[FilePath] | pl.DataFrame | pl.LazyFrame | ArrowStream | Input
 
 
-def read_tables(source: Source, request: Request) -> Iterator[Table]:
-    while isinstance(source, Input):
-        source = source.source
+def read_tables(source: Source, request: Request, cleanup: ExitStack) -> list[Table]:
+    """The tables can name places in their files until `cleanup` closes."""
     if isinstance(source, str | os.PathLike):
         source = [source]
     if not isinstance(source, Sequence):
-        yield read_frame(source, request)
-        return
+        return [read_frame(source, request)]
     if not source:
         raise InputError("there are no files to read events from")
-    for path in source:
+    tables: list[Table] = []
+    for path in (path for pattern in source for path in matching_paths(os.fspath(pattern))):
         try:
-            yield _read_file(File.at(os.fspath(path), ExitStack()), request)
+            for file in unpack(File.at(path, cleanup), cleanup):
+                tables += _read_file(file, request, cleanup)
         except OSError as error:
-            raise InputError(f"{os.fspath(path)}: {error.strerror or error}") from None
+            raise InputError(f"{path}: {error.strerror or error}") from None
+    return tables
 
 
-def _read_file(file: File, request: Request) -> Table:
-    with file.open() as stream:
-        start = stream.read(2**16)
+def _read_file(file: File, request: Request, cleanup: ExitStack) -> list[Table]:
+    start = file.start()
     if start.startswith(b"PAR1") and b"\0" in start:
-        return _read_parquet(file, request)
-    if b"\0" in start[:1024]:
-        raise InputError(f"{file.name}: this is not CSV or JSON Lines in UTF-8, nor Parquet; unpack or convert it")
-    text = start.removeprefix(BOM_UTF8).lstrip()
-    if not text or text.startswith(b"{"):
-        return read_json_lines(file, request)
-    if text.startswith(b"[") and text[1:].lstrip().startswith(b"{"):
-        raise InputError(f"{file.name}: this is one JSON array; write JSON Lines, with one object per line")
-    return read_csv(file, request)
+        return [_read_parquet(file, request)]
+    if is_zip(start) or start.startswith(_OLD_WORKBOOK):
+        return _read_workbook(file, request, cleanup)
+    return [read_text(file, request, cleanup)]
+
+
+def _read_workbook(file: File, request: Request, cleanup: ExitStack) -> list[Table]:
+    """Read the sheets that have the required columns. If there are none, the first is read, or says what it lacks."""
+    sheets = [
+        (it, dialect) for it in sheets_of(file, cleanup) if (dialect := find_dialect(first_lines(it), request.names))
+    ]
+    if not sheets:
+        raise InputError(f"{file.name}: the workbook is empty")
+    fitting = [sheet for sheet in sheets if request.required and has_columns(sheet[1].header, request.required)]
+    return [read_csv(*sheet, request) for sheet in fitting or sheets[:1]]
 
 
 def _read_parquet(file: File, request: Request) -> Table:

@@ -1,39 +1,33 @@
-"""Times in bulk. Polars and numpy take the usual spellings, and `parse_time` decides on whatever they leave."""
-
-import re
-from collections.abc import Callable
+"""The fast paths for times, each sure of some spellings and silent on the rest."""
 
 import numpy as np
 import polars as pl
 
 from twlearn.events import Times
+from twlearn.reading.isotimes import iso_microseconds
 from twruntime.durations import DAY, SECOND
-from twruntime.errors import InputError
-from twruntime.times import MAX_TIME, MICROSECONDS_FROM, MILLISECONDS_FROM, MIN_TIME, NANOSECONDS_FROM, parse_time
+from twruntime.source import Reading
+from twruntime.times import MAX_TIME, MICROSECONDS_FROM, MILLISECONDS_FROM, MIN_TIME, NANOSECONDS_FROM
 
-# Polars alone would also take a leap second, the year 0 and one-digit months, all of which `parse_time` refuses.
-_DATE = r"[1-9][0-9]{3}-[0-9]{2}-[0-9]{2}"
-_CLOCK = r"[0-9]{2}:[0-9]{2}:[0-5][0-9]"
-_OFFSET = r"[+-](?:[01][0-9]|2[0-3]):[0-5][0-9]"
-_ISO = re.compile(rf"{_DATE}([T ]){_CLOCK}(\.[0-9]{{1,9}})?(Z|{_OFFSET})?")
-_MOST_SPELLINGS = 4
+_MOST_SPELLINGS = 3
+_TO_THE_SECOND = (
+    r"^(?P<minute>[^:]*[ T][0-9]{1,2}:[0-9]{2}:|[0-9]{4}-[0-9]{2}-[0-9]{2}[- ][0-9]{2}\.[0-9]{2}\.)"
+    r"(?P<second>[0-5][0-9])(?:\.(?P<fraction>[0-9]{1,6}))?$"
+)
 
 
-def encode_times(cells: pl.Series, place: Callable[[int], str]) -> Times:
-    """Return each cell's microseconds, or raise InputError for the first that has none."""
-    if isinstance(cells.dtype, pl.Categorical | pl.Enum):
-        cells = cells.cast(pl.String)
-    times = _usual_times(cells)
-    if not times.has_nulls():
-        return times.to_numpy()
-    left = times.is_null().arg_true()
-    decided: list[int] = []
-    try:
-        for cell in _python_cells(cells.gather(left)):
-            decided.append(parse_time(cell))
-    except InputError as error:
-        raise InputError(f"{place(left[len(decided)])}: {error}") from None
-    return times.scatter(left, pl.Series(decided, dtype=pl.Int64)).to_numpy()
+def split_seconds(texts: pl.Series, reading: Reading) -> tuple[pl.Series, Times]:
+    """Set to 0 the seconds of the texts that end with them, and give the microseconds taken off."""
+    if reading.time_format and not reading.time_format.endswith(("%M:%S", "%M:%S.%f", "%M.%S", "%M.%S.%f")):
+        return texts, np.zeros(len(texts), np.int64)
+    minute, second, fraction = pl.col("minute"), pl.col("second"), pl.col("fraction")
+    zero = pl.when(fraction.is_null()).then(pl.lit("00")).otherwise(pl.lit("00.0"))
+    microseconds = second.cast(pl.Int64) * SECOND + fraction.str.pad_end(6, "0").cast(pl.Int64).fill_null(0)
+    parts = (
+        texts.to_frame("text").lazy().with_columns(parts=pl.first().str.extract_groups(_TO_THE_SECOND)).unnest("parts")
+    )
+    split = parts.select(pl.coalesce(minute + zero, "text"), microseconds.fill_null(0)).collect(engine="streaming")
+    return split.to_series(0), split.to_series(1).to_numpy()
 
 
 def iso_times(expr: pl.Expr) -> pl.Expr:
@@ -42,9 +36,9 @@ def iso_times(expr: pl.Expr) -> pl.Expr:
     return utc.dt.to_string("%Y-%m-%dT%H:%M:%S%.6fZ").str.replace(".000000Z", "Z", literal=True)
 
 
-def _python_cells(cells: pl.Series) -> list[object]:
+def python_cells(cells: pl.Series) -> list[object]:
     if cells.dtype in (pl.Datetime, pl.Date):
-        # These are missing or out of range, and Python has no datetime for the latter.
+        # Python has no datetime for those that are out of range.
         return [
             None if missing else np.datetime64(cell)
             for missing, cell in zip(cells.is_null(), cells.to_numpy(), strict=True)
@@ -52,19 +46,20 @@ def _python_cells(cells: pl.Series) -> list[object]:
     return cells.to_list()
 
 
-def _usual_times(cells: pl.Series) -> pl.Series:
+def usual_times(cells: pl.Series, reading: Reading) -> pl.Series:
     """The microseconds of the cells that a fast path is sure of, and null for the others."""
     dtype = cells.dtype
+    is_plain = not (reading.time_format or reading.time_unit)
     if cells.null_count() < len(cells):
-        if dtype == pl.String:
-            return _from_text(cells)
-        if dtype.is_integer():
+        if dtype == pl.String and not reading.time_format:
+            return _from_text(cells, reading)
+        if dtype.is_integer() and is_plain:
             return _from_integers(cells.cast(pl.Int64, strict=False))
-        if dtype.is_float():
+        if dtype.is_float() and is_plain:
             return _from_floats(cells.cast(pl.Float64))
-        if dtype == pl.Date:
+        if dtype == pl.Date and not reading.zone:
             return _scaled(cells.to_physical().cast(pl.Int64), DAY)
-        if isinstance(dtype, pl.Datetime):
+        if isinstance(dtype, pl.Datetime) and (dtype.time_zone or not reading.zone):
             ticks = cells.to_physical()
             return (
                 ticks // 1_000 if dtype.time_unit == "ns" else _scaled(ticks, 1 if dtype.time_unit == "us" else 1_000)
@@ -116,11 +111,11 @@ def _in_range(cells: pl.Series, microseconds: pl.Expr) -> pl.Series:
     return _scaled(cells.to_frame().lazy().select(microseconds).collect(engine="streaming").to_series(), 1)
 
 
-def _from_text(texts: pl.Series, spellings: int = _MOST_SPELLINGS) -> pl.Series:
+def _from_text(texts: pl.Series, reading: Reading, spellings: int = _MOST_SPELLINGS) -> pl.Series:
     """Read the texts that are spelled like the first, then those like the first one left, and so on."""
     first = (texts[0] or "").strip()
-    if iso := _ISO.fullmatch(first):
-        times = _in_range(texts, _iso_microseconds(*iso.groups("")))
+    if ":" in first or reading.time_unit:
+        times = iso_microseconds(texts, zone_needed=reading.zone is not None)
     elif first.lstrip("+-").isdigit():
         times = _from_integers(texts.cast(pl.Int64, strict=False))
     else:
@@ -130,22 +125,4 @@ def _from_text(texts: pl.Series, spellings: int = _MOST_SPELLINGS) -> pl.Series:
     if spellings == 1 or not times.has_nulls():
         return times
     left = times.is_null().arg_true()
-    return times.scatter(left, _from_text(texts.gather(left).str.strip_chars(" \t"), spellings - 1))
-
-
-def _iso_microseconds(separator: str, fraction: str, zone: str) -> pl.Expr:
-    digits = len(fraction) - 1
-    if digits in (3, 6, 9):
-        # Polars parses fixed widths several times faster.
-        fraction_shape, fraction_format = rf"\.[0-9]{{{digits}}}", f"%.{digits}f"
-    else:
-        fraction_shape, fraction_format = (r"\.[0-9]{1,9}", "%.f") if fraction else ("", "")
-    zone_shape, zone_format = (zone, zone) if zone in ("", "Z") else (_OFFSET, "%:z")
-    shaped = pl.first().str.contains(f"^{_DATE}{separator}{_CLOCK}{fraction_shape}{zone_shape}$")
-    spelling = f"%Y-%m-%d{separator}%H:%M:%S{fraction_format}{zone_format}"
-    return (
-        pl.when(shaped)
-        .then(pl.first())
-        .str.to_datetime(spelling, time_unit="us", strict=False, cache=False)
-        .to_physical()
-    )
+    return times.scatter(left, _from_text(texts.gather(left).str.strip_chars(" \t"), reading, spellings - 1))
