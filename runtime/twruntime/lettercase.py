@@ -1,5 +1,6 @@
-"""Notices values that the rules would match but for their letter case."""
+"""Notices values that the rules would match but for their letter case, their Unicode form or a final stop."""
 
+import unicodedata
 from collections.abc import Iterator
 
 from twruntime.model import Ruleset
@@ -18,7 +19,7 @@ class CaseWatch:
                 for condition in test:
                     self._mentioned[condition.feature].update(condition.values)
         self._folded = [
-            (feature, {value.casefold(): value for value in sorted(values)})
+            (feature, {_folded(value): value for value in sorted(values)})
             for feature, values in self._mentioned.items()
         ]
         self._named: set[tuple[str, str]] = set()
@@ -31,6 +32,11 @@ class CaseWatch:
         for (feature, folded), value in zip(self._folded, values, strict=True):
             if not value or value in self._mentioned[feature] or (feature, value) in self._named:
                 continue
-            if (meant := folded.get(value.casefold())) and len(self._named) < _MOST_NAMED:
+            if (meant := folded.get(_folded(value))) and len(self._named) < _MOST_NAMED:
                 self._named.add((feature, value))
-                yield f"{feature} {value!r} does not match the rules' {meant!r}, which differs only in letter case"
+                detail = "letter case" if value.casefold() == meant.casefold() else "spelling"
+                yield f"{feature} {value!r} does not match the rules' {meant!r}, which differs only in {detail}"
+
+
+def _folded(value: str) -> str:
+    return unicodedata.normalize("NFKC", value).casefold().removesuffix(".")

@@ -36,6 +36,7 @@ _NEW_YEAR_STEP = timedelta(days=183)
 _STRAGGLER_STEP = timedelta(days=359)
 
 _NUMBER = re.compile(r"([+-]?[0-9]{1,30})|[+-]?(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][+-]?[0-9]+)?")
+_from_iso_format = datetime.fromisoformat
 _shown = reprlib.Repr()
 _shown.maxstring = _shown.maxother = 80
 
@@ -95,8 +96,16 @@ class TimeReader:
         if self._plain:
             if type(raw) is not str:
                 return raw * SECOND if type(raw) is int and 0 <= raw < MILLISECONDS_FROM else parse_time(raw)
-            if ":" in raw and (iso := _from_iso(raw)) and MIN_TIME <= (time := _from_datetime(iso)) <= MAX_TIME:
-                return time
+            # ISO 8601 with a time of day is the usual text, and is read in line to save calls.
+            if raw[13:14] == ":":
+                try:
+                    iso = _from_iso_format(raw)
+                except ValueError:
+                    pass
+                else:
+                    time = (iso - (_NAIVE_EPOCH if iso.tzinfo is None else _EPOCH)) // _MICROSECOND
+                    if MIN_TIME <= time <= MAX_TIME:
+                        return time
         read = self._read(raw)
         if isinstance(read, int):
             return read

@@ -106,8 +106,9 @@ def test_attributes_come_from_a_side_table(run, tmp_path):
     assert (status, [firing["row"] for firing in firings]) == (0, [2])
 
 
-def test_a_value_in_another_case_is_named_once(run):
-    assert run("time,host,message\n" + "1,a,Link 1 down\n" * 3)[2].count("'Link # down'") == 1
+@pytest.mark.parametrize("value", ["Link # down", "link # down.", "\uff4cink # down"])
+def test_a_value_that_nearly_matches_is_named_once(run, value):
+    assert run("time,host,message\n" + f"1,a,{value}\n" * 3)[2].count(repr(value)) == 1
 
 
 @pytest.mark.parametrize("lines", [[b"title", b"time;host"], [b'{"time": 1}'], [b"Mar  1 12:00:00 a b: c"]])
