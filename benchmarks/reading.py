@@ -4,6 +4,7 @@ import argparse
 import statistics
 import tempfile
 import time
+from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 from multiprocessing import get_context
@@ -18,7 +19,7 @@ from twruntime.model import Ruleset
 
 FEATURES = ("code", "severity", "state", "component", "message")
 RULESET = Ruleset("time", FEATURES, ("host",))
-LOADERS = {
+LOADERS: dict[str, Callable[[Path], object]] = {
     "`polars.read_csv`, times left as text": pl.read_csv,
     "`read_events`, 3 of 8 columns": partial(read_events, ruleset=RULESET, columns=FEATURES[:1]),
     "`read_events`, 7 of 8 columns": partial(read_events, ruleset=RULESET, columns=FEATURES),
