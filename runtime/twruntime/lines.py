@@ -17,6 +17,9 @@ _SHORTEST_HEAD = 4
 
 
 def decompressed(file: BufferedReader) -> BufferedIOBase:
+    # Importing xopen would lengthen every start, so JSON Lines, the usual input, go without.
+    if file.peek(1).startswith(b"{"):
+        return file
     from xopen import xopen
 
     return cast(BufferedIOBase, xopen(file, "rb", threads=0))
