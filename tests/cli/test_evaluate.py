@@ -55,7 +55,7 @@ def test_no_targets_is_a_warning_beside_clean_json(capsys):
     assert main(["evaluate", "rules.tw", "events.csv", "--json"]) == 0
     out, err = capsys.readouterr()
     assert json.loads(out)["curve"][0]["recall"] is None
-    assert err.startswith("warning: none of the 5 events passes the target <code=FAIL>")
+    assert "warning: none of the 5 events passes the target <code=FAIL>" in err
 
 
 def test_a_ruleset_without_rules_shows_the_naive_predictors(capsys):

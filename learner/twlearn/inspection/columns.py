@@ -53,7 +53,7 @@ def profile(name: str, column: Column) -> ColumnProfile:
     used, present = np.flatnonzero(counts), int(counts.sum())
     sample = [str(column.values[code]) for code in used[:: len(used) // _VALUES_SAMPLED + 1]]
     commonest = [str(column.values[code]) for code in used[np.argsort(-counts[used], kind="stable")[:3]]]
-    kind = _kind(_words(name), sample, len(used), present)
+    kind = _kind(_words(name), sample, len(used), present, len(column.codes))
     return ColumnProfile(name, kind, len(used), len(column.codes) - present, commonest)
 
 
@@ -74,7 +74,7 @@ def likely_entity(columns: Sequence[ColumnProfile], rows: int) -> tuple[str, ...
     return next(((max(found, key=lambda each: each.distinct).name,) for found in choices if found), ())
 
 
-def _kind(name: str, sample: Sequence[str], distinct: int, present: int) -> Kind:
+def _kind(name: str, sample: Sequence[str], distinct: int, present: int, rows: int) -> Kind:
     def mostly(pattern: re.Pattern[str]) -> bool:
         return sum(bool(pattern.fullmatch(value)) for value in sample) >= 0.8 * len(sample)
 
@@ -86,7 +86,8 @@ def _kind(name: str, sample: Sequence[str], distinct: int, present: int) -> Kind
     if 2 * sum(map(_is_spelled_as_time, sample)) > len(sample):
         return "time"
     if distinct == 1:
-        return "constant"
+        # A value that only some rows have is a flag.
+        return "constant" if present == rows else "category"
     if 2 * sum(" " in value for value in sample) >= len(sample) >= 1.25 * len(set(map(mask, sample))):
         return "text"
     fractional = numeric and not all(value.lstrip("+-").isdigit() for value in sample)

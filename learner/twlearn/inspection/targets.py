@@ -58,12 +58,16 @@ class TargetProfile:
 
 
 def rare_values(events: Events, names: Sequence[str]) -> list[RareValue]:
-    """Those that occur often enough to learn from come first, then those that sound like trouble, then the rarest."""
-    found = [(name, value, count) for name in names for value, count in events.columns[name].counts().items()]
+    """First those frequent enough to learn from, then those that sound like trouble, then the rarest.
+
+    Columns with few values lead, as they tend to be severities and states, while any address is rare.
+    """
+    counts = {name: events.columns[name].counts() for name in names}
+    found = [(name, value, count) for name in names for value, count in counts[name].items()]
     # Where nothing is rare, the least common value is still a place to start.
     most = max(_RARE_SHARE * len(events), min((count for *_, count in found), default=0))
     ranked = sorted(
-        (-min(count, _ENOUGH_TO_LEARN_FROM), not _TROUBLE.search(value), count, name, value)
+        (-min(count, _ENOUGH_TO_LEARN_FROM), not _TROUBLE.search(value), len(counts[name]), count, name, value)
         for name, value, count in found
         if count <= most
     )
