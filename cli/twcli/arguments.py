@@ -100,7 +100,10 @@ def add_reading(parser: argparse.ArgumentParser, remark: str | None = None) -> N
     times = parser.add_argument_group("reading times", remark)
     times.add_argument("--time-format", metavar="FORMAT", help="as for strptime, such as '%%d.%%m.%%Y %%H:%%M'")
     times.add_argument(
-        "--time-unit", type=str.lower, choices=("s", "ms", "us", "ns"), help="of numbers (default: by their size)"
+        "--time-unit",
+        type=str.lower,
+        choices=("s", "ms", "us", "ns", "excel"),
+        help="of numbers (default: by their size)",
     )
     times.add_argument("--date-order", type=str.lower, choices=("dmy", "mdy"), help="of dates such as 03/04/2025")
     times.add_argument("--zone", metavar="NAME", help="of times that name none, such as Europe/Paris (default: UTC)")

@@ -20,7 +20,7 @@ class Reading(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_fi
     """A regular expression for raw logs, whose named groups are the columns."""
     time_format: str | None = None
     """As for `strptime`."""
-    time_unit: Literal["s", "ms", "us", "ns"] | None = None
+    time_unit: Literal["s", "ms", "us", "ns", "excel"] | None = None
     date_order: Literal["dmy", "mdy"] | None = None
     zone: str | None = None
     """The IANA zone of times that name none."""

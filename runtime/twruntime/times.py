@@ -27,7 +27,8 @@ MILLISECONDS_FROM = 10**11
 MICROSECONDS_FROM = 10**14
 NANOSECONDS_FROM = 10**17
 
-_NANOSECONDS_IN = {"s": 10**9, "ms": 10**6, "us": 10**3, "ns": 1}
+_NANOSECONDS_IN = {"s": 10**9, "ms": 10**6, "us": 10**3, "ns": 1, "excel": 86_400 * 10**9}
+_EXCEL_EPOCH = datetime(1899, 12, 30)
 
 # A smaller step back in a repeated hour is taken for lines written slightly out of order.
 _DISORDER = 10 * SECOND
@@ -146,6 +147,12 @@ class TimeReader:
             if number or not (moment := _from_iso(text)):
                 raise InputError(f"the time {_shown.repr(text)} does not fit the format {self._format!r}")
             return moment, True
+        if number and self._unit == _NANOSECONDS_IN["excel"]:
+            # Spreadsheets count days of local time, and keep them to the millisecond.
+            try:
+                return _EXCEL_EPOCH + timedelta(milliseconds=round(float(text) * 86_400_000)), True
+            except OverflowError:
+                raise _out_of_range(text) from None
         if number:
             return _in_unit(text, bool(number[1]), self._unit) if self._unit else parse_time(text)
         if moment := _from_iso(text):

@@ -2,10 +2,9 @@
 
 import csv
 import io
-from collections.abc import Generator
+from collections.abc import Generator, Iterator
 from contextlib import closing, suppress
 from dataclasses import replace
-from functools import partial
 from itertools import islice
 
 import polars as pl
@@ -18,7 +17,8 @@ from twruntime.dialects import Dialect
 from twruntime.errors import InputError
 from twruntime.lines import MAX_LINE_BYTES
 
-_BATCH_ROWS = 2**18
+_BLOCK_BYTES = 8 * 2**20
+_MOST_BACKTRACKED = 2**12
 _INSTANT = pl.Datetime("us", "UTC")
 
 
@@ -40,23 +40,17 @@ def read_csv(file: File, dialect: Dialect, request: Request) -> Table:
 
 def _read_quickly(file: File, dialect: Dialect, positions: dict[str, int], request: Request) -> Table | None:
     start = file.start()
-    scan = partial(
-        pl.scan_csv,
-        file.content,
-        separator=dialect.separator,
-        infer_schema=False,
-        skip_lines=dialect.header_line,
-        eol_char="\r" if b"\r" in start and b"\n" not in start else "\n",
-        glob=False,
-    )
+    line_end = b"\r" if b"\r" in start and b"\n" not in start else b"\n"
     # Reading every column makes Polars check every row's width. If asked for some columns only, it lets a stray
-    # separator shift cells, and a stray quote swallow rows, without a word. Each batch's text is dropped at once.
-    rows = scan(new_columns=[str(position) for position in range(len(dialect.header))])
-    parts, count = [], 0
-    for batch in rows.collect_batches(chunk_size=_BATCH_ROWS):
-        count += len(batch)
+    # separator shift cells, and a stray quote swallow rows, without a word. Each block's text is dropped at once.
+    schema = dict.fromkeys(map(str, range(len(dialect.header))), pl.String)
+    header = dialect.separator.join(schema).encode() + line_end
+    parts, spans_lines = [], False
+    for block in _blocks(file, dialect.header_line + 1, line_end):
+        batch = pl.read_csv(header + block, separator=dialect.separator, schema=schema, eol_char=line_end.decode())
+        spans_lines |= b'"' in block and len(batch) != block.count(line_end) + (not block.endswith(line_end))
         parts.append(_encode(file, batch, positions, request))
-    if count != scan(quote_char=None).select(pl.len()).collect().item():
+    if spans_lines:
         # A cell spans lines, or else an unclosed quote ran on to the next quote, which only `_rows` refuses.
         for _ in _rows(file, dialect):
             pass
@@ -70,6 +64,25 @@ def _read_quickly(file: File, dialect: Dialect, positions: dict[str, int], reque
     columns = {name: concatenate_columns([part.columns[name] for part in parts]) for name in parts[0].columns}
     length = sum(part.length for part in parts)
     return replace(parts[0], header=dialect.header, length=length, times=pl.concat(times), columns=columns)
+
+
+def _blocks(file: File, lines_above: int, line_end: bytes) -> Iterator[bytes]:
+    """Whole rows, a few megabytes at a time. Polars' own batches run ahead of their reader and fill the memory."""
+    with file.open() as stream:
+        rest = b""
+        while data := stream.read(max(_BLOCK_BYTES, len(rest))):
+            *skipped, rest = (rest + data).split(line_end, lines_above)
+            lines_above -= len(skipped)
+            block = rest[: rest.rfind(line_end) + 1]
+            while b'"' in block and block.count(b'"') % 2:  # The last line end is inside a cell.
+                block = block[: block.rfind(line_end, 0, block.rfind(b'"')) + 1]
+                if len(rest) - len(block) > _MOST_BACKTRACKED:
+                    block = b""
+            if block:
+                yield block
+            rest = rest[len(block) :]
+        if rest and not lines_above:
+            yield rest
 
 
 def _encode(file: File, batch: pl.DataFrame, positions: dict[str, int], request: Request) -> Table:

@@ -13,6 +13,7 @@ from twlearn.reading.interning import intern
 from twlearn.reading.skips import Skips
 from twlearn.reading.table import Request, Table, bad_row
 from twlearn.reading.times import python_cells, split_seconds, usual_times
+from twruntime.durations import SECOND
 from twruntime.errors import AmbiguousDateError, InputError
 from twruntime.source import Reading
 from twruntime.spellings import DateOrder
@@ -46,8 +47,21 @@ def stream_times(tables: Sequence[Table], request: Request, skips: Skips, notes:
             bad.append(row)
 
         parts.append(column.read(reader, refuse))
+        if not reading.time_unit and _could_be_day_numbers(parts[-1]):
+            raise InputError(
+                f"{table.origin}: the times could be a spreadsheet's day numbers or seconds; "
+                "give --time-unit excel or --time-unit s"
+            )
         skips.add("cannot be read", number, np.array(bad, np.int64))
     return parts[0] if len(parts) == 1 else np.concatenate(parts), reading
+
+
+def _could_be_day_numbers(times: Times) -> bool:
+    """Whether these times, read as seconds, all are day numbers from 1990 to 2050, some with a time of day."""
+    low, high = 32_874 * SECOND, 54_789 * SECOND
+    if not (len(times) and low <= times[0] <= high):
+        return False
+    return bool(low <= times.min() and times.max() <= high and (times % SECOND).any())
 
 
 def read_times(column: Column, reading: Reading) -> Times:
