@@ -3,7 +3,8 @@
 import argparse
 import glob
 import os
-from typing import TYPE_CHECKING, TypeAlias
+from datetime import timedelta
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import msgspec
 
@@ -75,6 +76,42 @@ def add_targets(parser: "argparse._ActionsContainer") -> None:
     parser.add_argument(
         "--targets", metavar="FILE", help="a file of targets, with time and entity columns named as in the events"
     )
+
+
+def add_problem(parser: argparse.ArgumentParser, required: bool = True) -> None:
+    """The options of `problem_options`, apart from those of `add_reading`."""
+    add_time_and_entity(parser, "that of --format")
+    parser.add_argument(
+        "--features", metavar="A,B", type=columns, required=required, help="the columns that rules may test"
+    )
+    add_target_or_targets(parser, required=required)
+    parser.add_argument(
+        "--warning", metavar="D", type=_span, required=required, help="the least notice that is of use, such as 20s"
+    )
+    parser.add_argument(
+        "--monitoring", metavar="D", type=_span, required=required, help="how long a prediction stands, such as 8h"
+    )
+    parser.add_argument(
+        "--merge", metavar="D", type=_span, help="targets this close count as one (default: chosen from the data)"
+    )
+    parser.add_argument("--holdout", metavar="SHARE", type=float, help="the share of the targets to hold out (0.3)")
+    parser.add_argument(
+        "--holdout-by",
+        type=str.lower,
+        choices=("time", "entity"),
+        help="hold out the latest data (the default), or whole entities",
+    )
+
+
+def _span(text: str) -> timedelta:
+    return timedelta(microseconds=duration(text))
+
+
+def problem_options(arguments: argparse.Namespace) -> dict[str, Any]:
+    """The keyword arguments of `twlearn.learning.prepare`: the reading, and the other options that were given."""
+    names = "time", "entity", "features", "target", "targets", "warning", "monitoring", "merge", "holdout", "holdout_by"
+    given = {name: value for name in names if (value := getattr(arguments, name)) is not None}
+    return given | {"reading": given_reading(arguments)}
 
 
 def add_reading(parser: argparse.ArgumentParser, remark: str | None = None) -> None:

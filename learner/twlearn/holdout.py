@@ -1,11 +1,16 @@
 """Setting data aside that learning never sees."""
 
-from typing import NamedTuple
+import hashlib
+from typing import Literal, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
+from twlearn.events import Flags
 from twlearn.timeline import Timeline
 from twruntime.errors import InputError
+
+HoldoutBy = Literal["time", "entity"]
 
 
 class Split(NamedTuple):
@@ -13,6 +18,8 @@ class Split(NamedTuple):
     held_out: Timeline | None
     cut: int | None = None
     """Training ends, and judging starts, at this time."""
+    lot: str | None = None
+    """The entities whose lot is this or higher are held out."""
 
 
 def split_by_time(timeline: Timeline, share: float) -> Split:
@@ -35,3 +42,29 @@ def split_by_time(timeline: Timeline, share: float) -> Split:
             "use --holdout 0 to learn on everything"
         )
     return Split(training, held_out, cut)
+
+
+def split_by_entity(timeline: Timeline, share: float) -> Split:
+    """Hold out whole entities, drawn by a hash of their names, that have as near as can be `share` of the targets."""
+    if share == 0:
+        return Split(timeline, None)
+    lots = _lots(timeline)
+    drawn, counts = np.unique(lots[timeline.targets.entities], return_counts=True)
+    if len(drawn) > 1:
+        kept = counts.cumsum()[:-1] / len(timeline.targets)
+        lot = str(drawn[1 + np.argmin(abs(kept - (1 - share)))])
+        training, held_out = timeline.of_entities(lots < lot), timeline.of_entities(lots >= lot)
+        if len(training.events) and len(held_out.events):
+            return Split(training, held_out, lot=lot)
+    raise InputError("too few entities have both events and targets to hold some out; use --holdout-by time")
+
+
+def held_out_entities(timeline: Timeline, lot: str) -> Flags:
+    """By entity code."""
+    return _lots(timeline) >= lot
+
+
+def _lots(timeline: Timeline) -> NDArray[np.str_]:
+    """A lot depends on the name alone, so that one lot names the held-out entities in any other file."""
+    names = timeline.events.entities.values
+    return np.array([hashlib.sha256(name.encode(errors="replace")).hexdigest()[:8] for name in names], np.str_)

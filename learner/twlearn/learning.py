@@ -2,31 +2,22 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from datetime import timedelta
+from typing import get_args
 
 from msgspec.structs import replace
 
 import twdsl
-from twlearn.availability import unavailable_features
-from twlearn.bursts import choose_merge
 from twlearn.evaluation import Evaluation, evaluate_timeline
-from twlearn.holdout import split_by_time
-from twlearn.problem import load_timeline, require_targets
+from twlearn.holdout import HoldoutBy
+from twlearn.preparation import Duration, Prepared, prepare
 from twlearn.reading import Source
-from twlearn.search.corpus import Corpus
-from twlearn.search.genetic import GeneticSearch, GeneticSettings
-from twlearn.search.greedy import greedy_list
-from twlearn.statement import Names, state_problem
-from twlearn.timeline import Timeline
-from twruntime.durations import SECOND, format_duration, parse_duration
+from twlearn.search.methods import Method, find_rules
+from twlearn.statement import Names
 from twruntime.errors import InputError
-from twruntime.model import Pattern, Rule, Ruleset
+from twruntime.model import Rule, Ruleset
 from twruntime.source import Reading
-from twruntime.times import format_time
-from twruntime.validation import validate
 
-Duration = str | float | timedelta
-"""Text such as "8h", a number of seconds, or a timedelta."""
+__all__ = ["Duration", "Learned", "Prepared", "Progress", "learn", "prepare"]
 
 Progress = Callable[[str, float], None]
 """Takes the current stage and the share of the work that is done."""
@@ -56,6 +47,8 @@ def learn(
     merge: Duration | None = None,
     reading: Reading = Reading(),  # noqa: B008 (it is frozen)
     holdout: float = 0.3,
+    holdout_by: HoldoutBy = "time",
+    method: Method = "default",
     seed: int = 0,
     progress: Progress = lambda stage, done: None,
 ) -> Learned:
@@ -64,32 +57,27 @@ def learn(
     `time` and `entity` default to the columns of the reading's preset format. The ruleset records the reading.
     A KeyboardInterrupt during the search ends it early, and the best rules so far are returned.
     """
-    if not 0 <= holdout < 1:
-        raise InputError(f"the holdout is a share of the targets, at least 0 and below 1, not {holdout}")
-    problem = replace(
-        state_problem(time, entity, features, target if targets is None else None, reading),
-        warning=_microseconds(warning),
-        monitoring=_microseconds(monitoring),
-        merge=None if merge is None else _microseconds(merge),
-    )
-    validate(problem)
+    if method not in get_args(Method):
+        raise InputError(f"the method is {' or '.join(get_args(Method))}, not {method}")
     progress("reading", 0.0)
-    timeline = load_timeline(problem, events, targets, problem.features)
-    require_targets(timeline, problem)
-    problem = timeline.events.reading.recorded_in(problem)
-    notes = unavailable_features(events, timeline.events, problem)
-    if problem.merge is None:
-        gap = choose_merge(timeline.target_rows, timeline.monitoring)
-        problem, timeline = replace(problem, merge=gap), timeline.merged(gap)
-        notes.append(
-            f"Chose merge {format_duration(gap)}, so that a burst counts once: {len(timeline.target_rows):,} target "
-            f"rows are {len(timeline.targets):,} targets. Set another gap with --merge."
-        )
-    training, held_out, cut = split_by_time(timeline, holdout)
-    if cut is not None:
-        notes.append(f"Learned from the data before {format_time(cut)}, and held out the rest.")
-
-    patterns = _search(training, problem.features, seed, progress, notes)
+    prepared = prepare(
+        events,
+        time=time,
+        features=features,
+        warning=warning,
+        monitoring=monitoring,
+        entity=entity,
+        target=target,
+        targets=targets,
+        merge=merge,
+        reading=reading,
+        holdout=holdout,
+        holdout_by=holdout_by,
+    )
+    problem, training, held_out, notes = prepared.problem, prepared.training, prepared.held_out, prepared.notes
+    patterns, _, interrupted = find_rules(training, problem, seed, method, lambda done: progress("searching", done))
+    if interrupted:
+        notes.append("Interrupted: these are the best rules found so far.")
     if not patterns:
         notes.append("Found no rule.")
     progress("measuring", 1.0)
@@ -100,19 +88,6 @@ def learn(
     return Learned(ruleset, twdsl.to_text(ruleset, [f"Learned by Timeweaver with seed {seed}."]), fit, measured, notes)
 
 
-def _search(
-    training: Timeline, features: tuple[str, ...], seed: int, progress: Progress, notes: list[str]
-) -> list[Pattern]:
-    corpus = Corpus(training.events)
-    search = GeneticSearch(training, corpus, features, seed)
-    try:
-        for done in search.run(GeneticSettings()):
-            progress("searching", done)
-    except KeyboardInterrupt:
-        notes.append("Interrupted: these are the best rules found so far.")
-    return greedy_list(training, corpus, search.candidates())
-
-
 def _with_figures(ruleset: Ruleset, fit: Evaluation) -> Ruleset:
     rules = []
     for rule, figures in zip(ruleset.rules, fit.rules, strict=True):
@@ -120,9 +95,3 @@ def _with_figures(ruleset: Ruleset, fit: Evaluation) -> Ruleset:
         fields = {"support": str(measures.targets_predicted), "precision": f"{measures.reduced_precision:.3f}"}
         rules.append(replace(rule, annotations={"fit": fields}))
     return replace(ruleset, rules=tuple(rules))
-
-
-def _microseconds(duration: Duration) -> int:
-    if isinstance(duration, timedelta):
-        return duration // timedelta(microseconds=1)
-    return parse_duration(duration) if isinstance(duration, str) else round(duration * SECOND)

@@ -1,5 +1,6 @@
 """Events and targets side by side, entity by entity: what measures and learners work on."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -74,10 +75,16 @@ class Timeline:
 
     def before(self, end: int) -> "Timeline":
         """Forget every event and target from `end` on, as if the data stopped there."""
-        kept = np.flatnonzero(self.events.times < end)
-        targets, target_rows = (rows.take(rows.times < end) for rows in (self.targets, self.target_rows))
-        events, judged = self.events.take(kept), self.judged[kept]
-        return replace(self, events=events, targets=targets, target_rows=target_rows, judged=judged)
+        return self._only(lambda times, entities: times < end)
+
+    def of_entities(self, chosen: Flags) -> "Timeline":
+        """Forget all but the entities whose code is flagged."""
+        return self._only(lambda times, entities: chosen[entities])
+
+    def _only(self, keeps: Callable[[Times, NDArray[np.uint32]], Flags]) -> "Timeline":
+        kept = np.flatnonzero(keeps(self.events.times, self.events.entities.codes))
+        targets, rows = (each.take(keeps(each.times, each.entities)) for each in (self.targets, self.target_rows))
+        return replace(self, events=self.events.take(kept), targets=targets, target_rows=rows, judged=self.judged[kept])
 
     def _narrowed(self, targets: Flags, events: Flags) -> "Timeline":
         narrowed = replace(self, targets=self.targets.take(targets))

@@ -1,0 +1,85 @@
+"""From events to what a learner works on: the problem, and the data split into training and held out."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import timedelta
+
+from msgspec.structs import replace
+
+from twlearn.availability import unavailable_features
+from twlearn.bursts import choose_merge
+from twlearn.holdout import HoldoutBy, split_by_entity, split_by_time
+from twlearn.problem import load_timeline, require_targets
+from twlearn.reading import Source
+from twlearn.statement import Names, state_problem
+from twlearn.timeline import Timeline
+from twruntime.durations import SECOND, format_duration, parse_duration
+from twruntime.errors import InputError
+from twruntime.model import Ruleset
+from twruntime.source import Reading
+from twruntime.times import format_time
+from twruntime.validation import validate
+
+Duration = str | float | timedelta
+"""Text such as "8h", a number of seconds, or a timedelta."""
+
+
+@dataclass(frozen=True)
+class Prepared:
+    problem: Ruleset
+    """The settings, without rules."""
+    timeline: Timeline
+    training: Timeline
+    held_out: Timeline | None
+    notes: list[str]
+    """What was decided for the user, and what they should know."""
+
+
+def prepare(
+    events: Source,
+    *,
+    time: str | None = None,
+    features: Sequence[str],
+    warning: Duration,
+    monitoring: Duration,
+    entity: Names | None = None,
+    target: str | None = None,
+    targets: Source | None = None,
+    merge: Duration | None = None,
+    reading: Reading = Reading(),  # noqa: B008 (it is frozen)
+    holdout: float = 0.3,
+    holdout_by: HoldoutBy = "time",
+) -> Prepared:
+    """Read and split the events as `learn` does."""
+    if not 0 <= holdout < 1:
+        raise InputError(f"the holdout is a share of the targets, at least 0 and below 1, not {holdout}")
+    if holdout_by not in ("time", "entity"):
+        raise InputError(f"data is held out by time or by entity, not by {holdout_by}")
+    problem = replace(
+        state_problem(time, entity, features, target if targets is None else None, reading),
+        warning=_microseconds(warning),
+        monitoring=_microseconds(monitoring),
+        merge=None if merge is None else _microseconds(merge),
+    )
+    validate(problem)
+    timeline = load_timeline(problem, events, targets, problem.features)
+    require_targets(timeline, problem)
+    problem = timeline.events.reading.recorded_in(problem)
+    notes = unavailable_features(events, timeline.events, problem)
+    if problem.merge is None:
+        gap = choose_merge(timeline.target_rows, timeline.monitoring)
+        problem, timeline = replace(problem, merge=gap), timeline.merged(gap)
+        notes.append(
+            f"Chose merge {format_duration(gap)}, so that a burst counts once: {len(timeline.target_rows):,} target "
+            f"rows are {len(timeline.targets):,} targets. Set another gap with --merge."
+        )
+    training, held_out, cut, _ = (split_by_time if holdout_by == "time" else split_by_entity)(timeline, holdout)
+    if cut is not None:
+        notes.append(f"Learned from the data before {format_time(cut)}, and held out the rest.")
+    return Prepared(problem, timeline, training, held_out, notes)
+
+
+def _microseconds(duration: Duration) -> int:
+    if isinstance(duration, timedelta):
+        return duration // timedelta(microseconds=1)
+    return parse_duration(duration) if isinstance(duration, str) else round(duration * SECOND)
