@@ -1,0 +1,196 @@
+"""A ruleset beside the baselines: all fitted on the same data, and all measured on the same other data."""
+
+import time
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from twlearn import measures
+from twlearn.baselines import BASELINES, UnavailableError
+from twlearn.baselines.rulelists import as_fitted
+from twlearn.holdout import held_out_entities, split_by_time
+from twlearn.learning import Progress, learn, prepare
+from twlearn.matching import find_firings
+from twlearn.measures import Measures
+from twlearn.plot import precision_recall_svg
+from twlearn.problem import load_timeline, require_targets
+from twlearn.reading import Source
+from twlearn.spans import LearnedSpan
+from twlearn.timeline import Timeline
+from twruntime.errors import InputError
+from twruntime.model import Ruleset
+from twruntime.operating import alerting_rules
+from twruntime.times import format_time
+
+RULES = "Timeweaver"
+
+
+@dataclass(frozen=True)
+class Contender:
+    name: str
+    description: str
+    curve: list[Measures]
+    seconds: float | None
+    """How long it took to fit; None for rules that were given."""
+
+    @property
+    def area(self) -> float:
+        return measures.area(self.curve)
+
+    @property
+    def best(self) -> Measures | None:
+        """The point with the highest F1."""
+        return max(self.curve, key=f1, default=None)
+
+    @property
+    def best_f1(self) -> float:
+        return f1(self.best) if self.best else 0.0
+
+    def to_dict(self) -> dict[str, Any]:
+        return {
+            "name": self.name,
+            "description": self.description,
+            "area": self.area,
+            "best_f1": self.best_f1,
+            "best": self.best and self.best.to_dict(),
+            "seconds": self.seconds,
+            "curve": [point.to_dict() for point in self.curve],
+        }
+
+
+@dataclass(frozen=True)
+class Comparison:
+    ruleset: Ruleset
+    events: int
+    targets: int
+    """The events and targets that all contenders were measured on."""
+    contenders: list[Contender]
+    """The ruleset first, then the baselines."""
+    operating_point: Measures | None
+    """The predictions of the rules that alert, if any do."""
+    notes: list[str]
+
+    def to_dict(self) -> dict[str, Any]:
+        contenders = [contender.to_dict() for contender in self.contenders]
+        return {
+            "events": self.events,
+            "targets": self.targets,
+            "contenders": contenders,
+            "operating_point": self.operating_point and self.operating_point.to_dict(),
+            "notes": self.notes,
+        }
+
+    def to_svg(self) -> str:
+        curves = {contender.name: contender.curve for contender in self.contenders}
+        return precision_recall_svg(
+            curves, self.operating_point, f"Precision against recall, on {self.targets:,} targets"
+        )
+
+
+def f1(point: Measures) -> float:
+    """The harmonic mean of recall and reduced precision."""
+    recall, precision = point.recall, point.reduced_precision
+    return 2 * recall * precision / (recall + precision) if recall and precision else 0.0
+
+
+def compare(
+    events: Source,
+    ruleset: Ruleset | None = None,
+    *,
+    targets: Source | None = None,
+    holdout: float = 0.3,
+    baselines: Iterable[str] = tuple(BASELINES),
+    seed: int = 0,
+    progress: Progress = lambda stage, done: None,
+    **problem: Any,
+) -> Comparison:
+    """Measure `ruleset` beside the named baselines. Without one, learn it first: `problem` is as for `learn`.
+
+    The baselines are fitted on the data that the ruleset records as learned, and `holdout` matters only where that
+    leaves nothing to fit or to measure on. A baseline that cannot run is left out, with a note.
+    """
+    if not 0 < holdout < 1:
+        raise InputError(f"a comparison needs held-out data, so the holdout is above 0 and below 1, not {holdout}")
+    names = list(dict.fromkeys(baselines))
+    if unknown := [name for name in names if name not in BASELINES]:
+        raise InputError(f"there is no baseline {unknown[0]!r}; choose from {', '.join(map(repr, BASELINES))}")
+    progress("reading", 0.0)
+    seconds = None
+    if ruleset is None:
+        options = {"targets": targets, "holdout": holdout, **problem}
+        prepared = prepare(events, **options)
+        progress("learning", 0.0)
+        start = time.perf_counter()
+        learned = learn(events, **options, seed=seed)
+        seconds = time.perf_counter() - start
+        assert prepared.held_out is not None
+        ruleset, training, test, notes = learned.ruleset, prepared.training, prepared.held_out, learned.notes
+    elif problem:
+        raise InputError(f"the ruleset states the problem, so leave out {', '.join(problem)}")
+    else:
+        timeline = load_timeline(ruleset, events, targets, ruleset.features)
+        require_targets(timeline, ruleset)
+        training, test, notes = _split_as_learned(ruleset, timeline, holdout)
+    comparison = compare_timelines(ruleset, training, test, names, seed, progress)
+    rules, *others = comparison.contenders
+    return replace(comparison, contenders=[replace(rules, seconds=seconds), *others], notes=notes + comparison.notes)
+
+
+def compare_timelines(
+    ruleset: Ruleset,
+    training: Timeline,
+    test: Timeline,
+    baselines: Sequence[str] = tuple(BASELINES),
+    seed: int = 0,
+    progress: Progress = lambda stage, done: None,
+) -> Comparison:
+    """As `compare`, for data that has been read, with all the ruleset's features, and split."""
+    rules = as_fitted(ruleset)
+    contenders, notes = [Contender(RULES, rules.description, rules.curve(test), None)], []
+    for done, name in enumerate(baselines, 1):
+        progress(name, done / (len(baselines) + 1))
+        try:
+            start = time.perf_counter()
+            fitted = BASELINES[name](training, ruleset, seed)
+            seconds = time.perf_counter() - start
+            contenders.append(Contender(name, fitted.description, fitted.curve(test), seconds))
+        except UnavailableError as error:
+            notes.append(f"Left out {name}: {error}.")
+    firings, alerting = find_firings(ruleset, test.events), np.array(alerting_rules(ruleset), np.bool_)
+    deployed = measures.measure(test, np.unique(firings.events[alerting[firings.rules]])) if alerting.any() else None
+    return Comparison(ruleset, int(np.count_nonzero(test.judged)), len(test.targets), contenders, deployed, notes)
+
+
+def _split_as_learned(ruleset: Ruleset, timeline: Timeline, holdout: float) -> tuple[Timeline, Timeline, list[str]]:
+    """Returns the data to fit on, the data to measure on, and what to say of them."""
+    span = LearnedSpan.of(ruleset)
+    if span is None:
+        reason = "The ruleset does not record what it was learned on, so the rules may have seen the test data."
+        return _split_anew(timeline, holdout, reason)
+    seen, unseen = timeline.before(span.end), span.unseen(timeline)
+    seen = seen.narrowed(seen.targets.times >= span.start, seen.events.times >= span.start)
+    where = f"the data since {format_time(span.end)}"
+    if span.lot is not None:
+        seen = seen.of_entities(~held_out_entities(timeline, span.lot))
+        where = f"the held-out entities and {where}"
+    if unseen is None or not len(unseen.targets):
+        reason = "No target lies beyond what the rules were learned on, so they may have seen the test data."
+        return _split_anew(timeline, holdout, reason)
+    if not (len(seen.targets) and seen.judged.any()):
+        return _split_anew(unseen, holdout, "No target lies in the span that the rules were learned on.")
+    return seen, unseen, [f"Fitted the baselines on what the rules were learned on, and measured all on {where}."]
+
+
+def _split_anew(timeline: Timeline, holdout: float, reason: str) -> tuple[Timeline, Timeline, list[str]]:
+    try:
+        split = split_by_time(timeline, holdout)
+    except InputError:
+        raise InputError(
+            f"the {len(timeline.targets):,} targets are too few or too close together to fit the baselines on some "
+            "and measure on the others"
+        ) from None
+    assert split.held_out is not None and split.cut is not None
+    note = f"{reason} Fitted the baselines on the data before {format_time(split.cut)}, and measured all on the rest."
+    return split.training, split.held_out, [note]
