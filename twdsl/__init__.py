@@ -2,6 +2,7 @@
 
 from typing import TYPE_CHECKING
 
+from twdsl.annotating import annotate_rules
 from twdsl.compiler import compile_document, compile_pattern, compile_test, compile_text
 from twdsl.decompiler import pattern_text, test_text, to_document, to_text
 from twdsl.diagnostics import CompileError, Diagnostic, ParseError, SourceError
@@ -14,6 +15,7 @@ __all__ = [
     "Diagnostic",
     "ParseError",
     "SourceError",
+    "annotate_rules",
     "compile_document",
     "compile_matcher",
     "compile_pattern",

@@ -44,6 +44,10 @@ def to_document(ruleset: model.Ruleset, header: Sequence[str] = ()) -> ast.Docum
     return ast.Document(tuple(statements))
 
 
+def to_annotation(name: str, fields: model.Fields) -> ast.Annotation:
+    return ast.Annotation(spell(name), tuple(ast.Field(spell(key), _value(value)) for key, value in fields.items()))
+
+
 def spell(text: str) -> ast.Atom:
     """A bare word where that is allowed, and else a JSON string in which nothing is invisible."""
     if terminal("WORD").fullmatch(text):
@@ -68,10 +72,7 @@ def _settings(ruleset: model.Ruleset) -> list[ast.Statement]:
 
 
 def _annotations(annotations: Mapping[str, model.Fields]) -> list[ast.Statement]:
-    return [
-        ast.Annotation(spell(name), tuple(ast.Field(spell(key), _value(value)) for key, value in fields.items()))
-        for name, fields in annotations.items()
-    ]
+    return [to_annotation(name, fields) for name, fields in annotations.items()]
 
 
 def _value(value: str | tuple[str, ...]) -> ast.Atom | ast.Set:

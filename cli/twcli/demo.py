@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING
 import twdsl
 from twcli.arguments import Subparsers
 from twcli.display import counted, print_evaluation, progress
+from twruntime.figures import figures_of
 from twruntime.times import format_time
 
 if TYPE_CHECKING:
@@ -62,8 +63,13 @@ def _replay(demo: Demo) -> list[str]:
     shown = demo.alerts[:_ALERTS_SHOWN]
     return [
         f"Replaying the unseen switches through the monitor raised {counted(len(demo.alerts), 'alert')}. The first:",
-        *(f"  {format_time(alert.microseconds)}  {alert.entity}  {alert.rule}" for alert in shown),
+        *(f"  {format_time(each.microseconds)}  {each.entity}  {each.rule}{_odds(demo, each.index)}" for each in shown),
     ]
+
+
+def _odds(demo: Demo, index: int) -> str:
+    figures = figures_of(demo.ruleset, demo.ruleset.rules[index])
+    return "" if figures is None or figures.probability is None else f"  probability {figures.probability:.2f}"
 
 
 def _next_steps(demo: Demo) -> list[str]:

@@ -25,9 +25,15 @@ _UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u206
 _SECONDS_BETWEEN_LINES = 10
 
 _HEADER = (
-    "        Rule alone                    Rule and those above it",
-    " Recall  Precision    Recall  Precision  Predicted      False  Rule",
+    "               Rule alone                          Rule and those above it",
+    "     Probability   Recall  Precision    Recall  Precision  First  Predicted      False  Rule",
 )
+_LEGEND = (
+    "Probability: the share of the rule's alerts that are true, with its 95% interval.",
+    "Precision is reduced precision: false predictions close together count about once.",
+    "First: recall of first failures, which follow no other target within the monitoring time.",
+)
+_BOUNDARIES = {False: " operating point: the rules below do not alert ", True: " the rules below alert "}
 
 
 def printable(text: str) -> str:
@@ -43,12 +49,13 @@ def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
-def print_evaluation(evaluation: Evaluation, ruleset: Ruleset, title: str | None = None) -> None:
-    rules = [f"{rule.name} = {twdsl.pattern_text(rule.pattern, ruleset.features)}" for rule in ruleset.rules]
+def print_evaluation(evaluation: Evaluation, ruleset: Ruleset, title: str | None = None, rules: bool = True) -> None:
+    """`rules` says whether to spell out the rules above the table."""
+    spelled = [f"{rule.name} = {twdsl.pattern_text(rule.pattern, ruleset.features)}" for rule in ruleset.rules]
     heading = f"{counted(evaluation.events, 'event')}, {counted(evaluation.targets, 'target')}"
     sections = [
         [heading if title is None else f"{title}: {heading}"],
-        rules or ["There are no rules."],
+        *([spelled or ["There are no rules."]] if rules else []),
         _table(evaluation),
         _summary(evaluation),
     ]
@@ -62,15 +69,19 @@ def progress(description: str) -> AbstractContextManager[Report]:
 
 def _table(evaluation: Evaluation) -> list[str]:
     """Names come last, so that no name, however long, disturbs the columns."""
-    rows = [
-        f"{_ratios(rule.measures)}   {_ratios(point)}{_counts(point)}  {rule.name}"
-        for rule, point in zip(evaluation.rules, evaluation.curve, strict=True)
-    ]
+    rows, alerting = [], True
+    for rule, point, first in zip(evaluation.rules, evaluation.curve, evaluation.first_failure_recall, strict=True):
+        if rule.alerting != alerting:
+            alerting = rule.alerting
+            rows.append(_BOUNDARIES[alerting].center(len(_HEADER[1]), "-"))
+        odds = "{:.2f} ({:.2f}-{:.2f})".format(rule.probability, *rule.interval) if rule.interval else "-"
+        alone, together = _ratios(rule.measures), f"{_ratios(point)}{_share(first):>7}{_counts(point)}"
+        rows.append(f"{odds:>16}  {alone}   {together}  {rule.name}")
     rows += [
-        f"{'':21}{_ratios(naive)}{_counts(naive)}  naive: {name}" for name, naive in evaluation.naive_predictors.items()
+        f"{'':39}{_ratios(naive)}{'':7}{_counts(naive)}  naive: {name}"
+        for name, naive in evaluation.naive_predictors.items()
     ]
-    legend = "Precision is reduced precision: false predictions close together count about once."
-    return [*_HEADER, *rows, legend]
+    return [*_HEADER, *rows, *_LEGEND]
 
 
 def _ratios(measures: Measures) -> str:
@@ -84,7 +95,7 @@ def _counts(measures: Measures) -> str:
 def _summary(evaluation: Evaluation) -> list[str]:
     alerts = evaluation.alerts
     facts = {
-        "Area": f"{evaluation.area:.3f}",
+        "Area": f"{evaluation.area:.3f}{'' if evaluation.beats_chance else ', not clearly better than chance'}",
         "Recall ceiling": f"{_share(evaluation.recall_ceiling)} (targets with any event in their prediction period)",
     }
     if leads := evaluation.lead_times:
@@ -95,6 +106,9 @@ def _summary(evaluation: Evaluation) -> list[str]:
         facts["Alerts"] = (
             f"{alerts.measures.predictions:,} from {counted(alerts.rules, 'rule')}{rate}: "
             f"recall {_share(alerts.measures.recall)}, precision {_share(alerts.measures.reduced_precision)}"
+        )
+        facts["First failures"] = (
+            f"{evaluation.first_failures:,} of the targets; alerts have recall {_share(alerts.first_failure_recall)}"
         )
     if unsure := evaluation.unsure_false_predictions:
         facts["Unsure"] = f"{counted(unsure, 'false prediction')} too near the end of the data to be sure of"

@@ -2,6 +2,7 @@
 
 import argparse
 import json
+from typing import TYPE_CHECKING
 
 from twcli.arguments import (
     Subparsers,
@@ -12,7 +13,13 @@ from twcli.arguments import (
     given_input,
     given_ruleset,
 )
-from twcli.display import print_evaluation
+from twcli.display import counted, print_evaluation, say
+from twruntime.model import Ruleset
+from twruntime.source import Reading
+from twruntime.times import format_time
+
+if TYPE_CHECKING:
+    from twlearn.evaluation import Evaluation
 
 
 def add_parser(subparsers: Subparsers) -> None:
@@ -26,6 +33,13 @@ def add_parser(subparsers: Subparsers) -> None:
     add_events(parser)
     add_targets(parser)
     parser.add_argument("--json", action="store_true", help="write every measure as JSON")
+    parser.add_argument(
+        "--from", dest="start", metavar="TIME", help="judge from this time on; earlier events are still context"
+    )
+    parser.add_argument("--until", dest="end", metavar="TIME", help="judge up to this time, which is left out")
+    parser.add_argument(
+        "--update", action="store_true", help="rewrite the figures in RULES.tw, from data that it was not learned on"
+    )
     add_reading_overrides(parser)
 
 
@@ -33,10 +47,33 @@ def run(arguments: argparse.Namespace) -> int:
     ruleset = given_ruleset(arguments)
 
     from twlearn.evaluation import evaluate
+    from twlearn.recording import TRAINING_FIGURES_NOTE, update_figures
 
-    evaluation = evaluate(ruleset, given_input(arguments), arguments.targets)
+    data, span = (given_input(arguments), arguments.targets), {"start": arguments.start, "end": arguments.end}
+    updated = update_figures(arguments.rules, *data, **span, reading=Reading.of(ruleset)) if arguments.update else None
+    evaluation = updated.evaluation if updated else evaluate(ruleset, *data, **span)
     if arguments.json:
         print(json.dumps(evaluation.to_dict(), indent=2))
     else:
-        print_evaluation(evaluation, ruleset)
+        _print_parts(evaluation, ruleset)
+    if updated:
+        say(f"Updated the figures of {counted(len(ruleset.rules), 'rule')} in {arguments.rules} (on={updated.on})")
+        if updated.on == "training":
+            say(TRAINING_FIGURES_NOTE)
     return 0
+
+
+def _print_parts(evaluation: "Evaluation", ruleset: Ruleset) -> None:
+    if evaluation.learned is None:
+        print_evaluation(evaluation, ruleset)
+        return
+    end, later = format_time(evaluation.learned.end), evaluation.later
+    title = f"Later data, from {end}"
+    if later and (later.events, later.targets) == (evaluation.events, evaluation.targets):
+        print_evaluation(later, ruleset, title)
+        return
+    print_evaluation(evaluation, ruleset, f"All data (optimistic, as the rules were learned on data before {end})")
+    for heading, part in ("Held-out entities", evaluation.held_out), (title, later):
+        if part:
+            print()
+            print_evaluation(part, ruleset, heading, rules=False)

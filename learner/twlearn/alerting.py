@@ -9,12 +9,10 @@ from twruntime.durations import DAY
 from twruntime.jit import jit
 
 
-def find_alerts(timeline: Timeline, event_indices: Indices, rules: Indices, rules_deployed: int) -> Indices:
-    """The predictions that are alerts, given the best rule that fires at each and the operating point."""
-    deployed = rules < rules_deployed
-    predictions, events = event_indices[deployed], timeline.events
-    entities, times = events.entities.codes[predictions], events.times[predictions]
-    return predictions[_admitted(entities, times, rules[deployed].astype(np.int64), timeline.monitoring)]
+def find_alerts(timeline: Timeline, event_indices: Indices, rules: Indices) -> Indices:
+    """The events with an alert, given the best rule within the operating point that fires at each."""
+    entities, times = timeline.events.entities.codes[event_indices], timeline.events.times[event_indices]
+    return event_indices[_admitted(entities, times, rules.astype(np.int64), timeline.monitoring)]
 
 
 def daily_rate(timeline: Timeline, count: int) -> float | None:

@@ -64,7 +64,7 @@ def run_demo(
         warning="20s",
         monitoring="8h",
         merge="0",
-        holdout=0,  # The unseen switches are the test.
+        holdout=0.2,  # For the figures that alerts carry. The unseen switches are the test.
         seed=seed,
         progress=lambda stage, done: progress(stage, 0.05 + 0.8 * done),
     )

@@ -1,7 +1,7 @@
 """Everything that is measured of a ruleset on events with known targets."""
 
 import warnings
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -13,11 +13,13 @@ from twlearn.matching import Firings, find_firings
 from twlearn.measures import LeadTimes, Measures, measure
 from twlearn.problem import load_timeline, require_targets
 from twlearn.reading import Source
+from twlearn.spans import LearnedSpan, Moment, window
 from twlearn.timeline import Timeline
-from twruntime.alerts import operating_point
+from twlearn.uncertainty import clearly_beats, count_incidents, probability_interval
 from twruntime.durations import SECOND
 from twruntime.errors import InputError, TimeweaverWarning
 from twruntime.model import Ruleset
+from twruntime.operating import alerting_rules
 
 
 @dataclass(frozen=True)
@@ -28,6 +30,31 @@ class RuleFigures:
     measures: Measures
     probability: float | None
     """The share of its alerts that are true predictions."""
+    interval: tuple[float, float] | None
+    """Holds the probability with 95% confidence."""
+    alerts: int
+    incidents: int
+    """How many stretches of one monitoring time hold its alerts."""
+    support: int
+    """How many targets its alerts predict."""
+    lead: int | None
+    """The median lead time of its alerts, in microseconds."""
+    alerting: bool
+    """Whether it is within the operating point."""
+
+    def to_dict(self) -> dict[str, Any]:
+        low, high = self.interval or (None, None)
+        return self.measures.to_dict() | {
+            "rule": self.name,
+            "probability": self.probability,
+            "probability_low": low,
+            "probability_high": high,
+            "alerts": self.alerts,
+            "incidents": self.incidents,
+            "support": self.support,
+            "lead_time_seconds": None if self.lead is None else self.lead / SECOND,
+            "alerting": self.alerting,
+        }
 
 
 @dataclass(frozen=True)
@@ -38,6 +65,7 @@ class AlertFigures:
     """How many rules lie within the operating point."""
     measures: Measures
     per_day: float | None
+    first_failure_recall: float | None
 
 
 @dataclass(frozen=True)
@@ -53,6 +81,17 @@ class Evaluation:
     alerts: AlertFigures
     unsure_false_predictions: int
     """The false predictions of all rules that lie too near the end of the data to be sure of."""
+    first_failures: int
+    """How many targets had no target row on their entity in the monitoring time before."""
+    first_failure_recall: list[float | None]
+    """The recall of those alone, at each point of the curve."""
+    beats_chance: bool
+    """Whether the curve is clearly above predicting on every event."""
+    learned: LearnedSpan | None = None
+    later: "Evaluation | None" = None
+    """The same for the data after the learned span, if there is any."""
+    held_out: "Evaluation | None" = None
+    """The same for the entities that learning held out, if there are any."""
 
     @property
     def area(self) -> float:
@@ -63,53 +102,98 @@ class Evaluation:
         alerts, leads = self.alerts, self.lead_times
         return {
             "curve": [
-                {**point.to_dict(), "rule": rule.name} for point, rule in zip(self.curve, self.rules, strict=True)
+                {**point.to_dict(), "rule": rule.name, "first_failure_recall": recall}
+                for point, rule, recall in zip(self.curve, self.rules, self.first_failure_recall, strict=True)
             ],
             "area": self.area,
             "events": self.events,
             "targets": self.targets,
             "recall_ceiling": self.recall_ceiling,
             "lead_time_seconds": leads and {name: lead / SECOND for name, lead in asdict(leads).items()},
-            "rules": [
-                {**rule.measures.to_dict(), "rule": rule.name, "probability": rule.probability} for rule in self.rules
-            ],
+            "rules": [rule.to_dict() for rule in self.rules],
             "naive_predictors": {name: naive.to_dict() for name, naive in self.naive_predictors.items()},
             "alerts": {
                 **alerts.measures.to_dict(),
                 "rules": alerts.rules,
                 "count": alerts.measures.predictions,
                 "per_day": alerts.per_day,
+                "first_failure_recall": alerts.first_failure_recall,
             },
             "unsure_false_predictions": self.unsure_false_predictions,
+            "first_failures": self.first_failures,
+            "beats_chance": self.beats_chance,
+            "learned": self.learned and dict(self.learned.fields()),
+            "later": self.later and self.later.to_dict(),
+            "held_out": self.held_out and self.held_out.to_dict(),
         }
 
 
-def evaluate(ruleset: Ruleset, events: Source, targets: Source | None = None) -> Evaluation:
-    """Measure the ruleset on files or frames. A stretch without targets is valid input, and only draws a warning."""
-    timeline = load_timeline(ruleset, events, targets)
+def evaluate(
+    ruleset: Ruleset,
+    events: Source,
+    targets: Source | None = None,
+    *,
+    start: Moment | None = None,
+    end: Moment | None = None,
+) -> Evaluation:
+    """Measure the ruleset on files or frames, from `start` up to `end`.
+
+    A stretch without targets is valid input, and only draws a warning.
+    """
+    timeline = window(load_timeline(ruleset, events, targets), start, end)
     try:
         require_targets(timeline, ruleset)
     except InputError as error:
         warnings.warn(str(error), TimeweaverWarning, stacklevel=2)
-    return evaluate_timeline(ruleset, timeline)
+    return evaluate_parts(ruleset, timeline)
+
+
+def evaluate_parts(ruleset: Ruleset, timeline: Timeline) -> Evaluation:
+    """Measure all of the timeline, and separately the parts that the ruleset was not learned on."""
+    span = LearnedSpan.of(ruleset)
+    firings = find_firings(ruleset, timeline.events)
+    whole = _evaluate_firings(ruleset, timeline, firings)
+    if span is None:
+        return whole
+    later, held_out = span.later(timeline), span.held_out(timeline)
+    return replace(
+        whole,
+        learned=span,
+        later=whole if later is timeline else later and _evaluate_firings(ruleset, later, firings),
+        held_out=held_out and evaluate_timeline(ruleset, held_out),
+    )
 
 
 def evaluate_timeline(ruleset: Ruleset, timeline: Timeline) -> Evaluation:
-    firings = find_firings(ruleset, timeline.events)
-    predictions, best_rules = measures.best_firings(firings)
-    deployed = operating_point(ruleset)
-    alerts = measure(timeline, find_alerts(timeline, predictions, best_rules, deployed))
-    by_rule = zip(ruleset.rules, _events_by_rule(firings, len(ruleset.rules)), strict=True)
+    return _evaluate_firings(ruleset, timeline, find_firings(ruleset, timeline.events))
+
+
+def _evaluate_firings(ruleset: Ruleset, timeline: Timeline, firings: Firings) -> Evaluation:
+    n_rules, alerting = len(ruleset.rules), alerting_rules(ruleset)
+    predictions, _ = measures.best_firings(firings)
+    # A rule outside the operating point must not hide a lower one that is within it.
+    deployed = np.array(alerting, np.bool_)[firings.rules]
+    candidates = measures.best_firings(Firings(events=firings.events[deployed], rules=firings.rules[deployed]))
+    alerts = find_alerts(timeline, *candidates)
+    paged, firsts = measure(timeline, alerts), timeline.first_failures()
+    curve, naive = measures.curve(timeline, firings, n_rules), measures.naive_predictors(timeline)
+    by_rule = zip(ruleset.rules, _events_by_rule(firings, n_rules), alerting, strict=True)
+    incidents = count_incidents(timeline.targets.times, timeline.monitoring)
     return Evaluation(
         events=int(np.count_nonzero(timeline.judged)),
         targets=len(timeline.targets),
-        curve=measures.curve(timeline, firings, len(ruleset.rules)),
-        rules=[_taken_alone(rule.name, timeline, event_indices) for rule, event_indices in by_rule],
+        curve=curve,
+        rules=[_taken_alone(rule.name, timeline, fired, alerts) for rule, fired, alerts in by_rule],
         recall_ceiling=measures.recall_ceiling(timeline),
         lead_times=measures.lead_times(timeline, predictions),
-        naive_predictors=measures.naive_predictors(timeline),
-        alerts=AlertFigures(deployed, alerts, daily_rate(timeline, alerts.predictions)),
+        naive_predictors=naive,
+        alerts=AlertFigures(
+            sum(alerting), paged, daily_rate(timeline, paged.predictions), measure(firsts, alerts).recall
+        ),
         unsure_false_predictions=measures.unsure_false_predictions(timeline, predictions),
+        first_failures=len(firsts.targets),
+        first_failure_recall=[point.recall for point in measures.curve(firsts, firings, n_rules)],
+        beats_chance=clearly_beats(curve, naive["every event"], incidents),
     )
 
 
@@ -119,6 +203,22 @@ def _events_by_rule(firings: Firings, n_rules: int) -> list[Indices]:
     return np.split(firings.events[order], np.bincount(firings.rules, minlength=n_rules).cumsum())[:n_rules]
 
 
-def _taken_alone(name: str, timeline: Timeline, event_indices: Indices) -> RuleFigures:
-    alerts = find_alerts(timeline, event_indices, np.zeros(len(event_indices), np.int64), rules_deployed=1)
-    return RuleFigures(name, measure(timeline, event_indices), measure(timeline, alerts).simple_precision)
+def _taken_alone(name: str, timeline: Timeline, event_indices: Indices, alerting: bool) -> RuleFigures:
+    alerts = find_alerts(timeline, event_indices, np.zeros(len(event_indices), np.int64))
+    alerts = alerts[timeline.judged[alerts]]
+    paged, leads, times = (
+        measure(timeline, alerts),
+        measures.lead_times(timeline, alerts),
+        timeline.events.times[alerts],
+    )
+    return RuleFigures(
+        name=name,
+        measures=measure(timeline, event_indices),
+        probability=paged.simple_precision,
+        interval=probability_interval(times, timeline.is_true[alerts], timeline.monitoring),
+        alerts=len(alerts),
+        incidents=count_incidents(times, timeline.monitoring),
+        support=paged.targets_predicted,
+        lead=leads.median if leads else None,
+        alerting=alerting,
+    )

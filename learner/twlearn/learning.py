@@ -9,18 +9,28 @@ from msgspec.structs import replace
 import twdsl
 from twlearn.evaluation import Evaluation, evaluate_timeline
 from twlearn.holdout import HoldoutBy
+from twlearn.matching import find_firings
+from twlearn.measures import Measures, curve
 from twlearn.preparation import Duration, Prepared, prepare
 from twlearn.reading import Source
+from twlearn.recording import TRAINING_FIGURES_NOTE, with_figures
 from twlearn.search.methods import Method, find_rules
 from twlearn.statement import Names
+from twlearn.timeline import Timeline
 from twruntime.errors import InputError
 from twruntime.model import Rule, Ruleset
+from twruntime.operating import with_top
 from twruntime.source import Reading
 
 __all__ = ["Duration", "Learned", "Prepared", "Progress", "learn", "prepare"]
 
 Progress = Callable[[str, float], None]
 """Takes the current stage and the share of the work that is done."""
+
+_HOW_TO_EDIT = (
+    "A rule alerts if its place is within the operating point, or if it has none, as when you add it.",
+    "Editing a rule voids its figures; `timeweaver evaluate --update` measures them again.",
+)
 
 
 @dataclass(frozen=True)
@@ -75,23 +85,46 @@ def learn(
         holdout_by=holdout_by,
     )
     problem, training, held_out, notes = prepared.problem, prepared.training, prepared.held_out, prepared.notes
-    patterns, _, interrupted = find_rules(training, problem, seed, method, lambda done: progress("searching", done))
-    if interrupted:
+    found = find_rules(training, problem, seed, method, lambda done: progress("searching", done))
+    if found.interrupted:
         notes.append("Interrupted: these are the best rules found so far.")
-    if not patterns:
-        notes.append("Found no rule.")
     progress("measuring", 1.0)
-    ruleset = replace(problem, rules=tuple(Rule(f"r{place}", pattern) for place, pattern in enumerate(patterns, 1)))
+    rules = tuple(Rule(f"r{place}", pattern) for place, pattern in enumerate(found.patterns, 1))
+    ruleset = replace(problem, rules=rules, annotations={**problem.annotations, "learned": prepared.span.fields()})
+    if rules:
+        # With no rules there is no operating point, so that one added by hand alerts.
+        ruleset = with_top(ruleset, recommended_top(ruleset, training) if found.beats_chance else 0)
     fit = evaluate_timeline(ruleset, training)
-    ruleset = _with_figures(ruleset, fit)
     measured = None if held_out is None else evaluate_timeline(ruleset, held_out)
-    return Learned(ruleset, twdsl.to_text(ruleset, [f"Learned by Timeweaver with seed {seed}."]), fit, measured, notes)
+    ruleset = with_figures(ruleset, measured or fit, "held_out" if measured else "training")
+    verdict = _verdict(fit, measured)
+    notes += verdict
+    if rules and measured is None:
+        notes.append(TRAINING_FIGURES_NOTE)
+    header = [f"Learned by Timeweaver with seed {seed}.", *(_HOW_TO_EDIT if rules else ()), *verdict]
+    return Learned(ruleset, twdsl.to_text(ruleset, header), fit, measured, notes)
 
 
-def _with_figures(ruleset: Ruleset, fit: Evaluation) -> Ruleset:
-    rules = []
-    for rule, figures in zip(ruleset.rules, fit.rules, strict=True):
-        measures = figures.measures
-        fields = {"support": str(measures.targets_predicted), "precision": f"{measures.reduced_precision:.3f}"}
-        rules.append(replace(rule, annotations={"fit": fields}))
-    return replace(ruleset, rules=tuple(rules))
+def recommended_top(ruleset: Ruleset, training: Timeline) -> int:
+    """The fewest top rules with the best F1 of reduced precision and recall, short of firing on every event."""
+    events = int(training.judged.sum())
+    points = curve(training, find_firings(ruleset, training.events), len(ruleset.rules))
+    scores = [0.0, *(_f1(point) for point in points if point.predictions < events)]
+    return scores.index(max(scores))
+
+
+def _f1(point: Measures) -> float:
+    return 2 * point.targets_predicted / (point.targets + point.targets_predicted + point.discounted_false_predictions)
+
+
+def _verdict(training: Evaluation, held_out: Evaluation | None) -> list[str]:
+    if not training.rules:
+        return ["Found nothing better than chance, and no rule."]
+    if not training.alerts.rules:
+        return ["Found nothing better than chance, so no rule will alert."]
+    if held_out and not held_out.beats_chance:
+        return [
+            f"Found nothing better than chance on the {held_out.targets:,} held-out targets: there, the rules are not "
+            "clearly above predicting on every event.\nTest them on more data before you let them alert."
+        ]
+    return []

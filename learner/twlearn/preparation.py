@@ -8,9 +8,12 @@ from msgspec.structs import replace
 
 from twlearn.availability import unavailable_features
 from twlearn.bursts import choose_merge
+from twlearn.giveaways import giveaways
 from twlearn.holdout import HoldoutBy, split_by_entity, split_by_time
+from twlearn.inspection.columns import advice, profile
 from twlearn.problem import load_timeline, require_targets
 from twlearn.reading import Source
+from twlearn.spans import LearnedSpan
 from twlearn.statement import Names, state_problem
 from twlearn.timeline import Timeline
 from twruntime.durations import SECOND, format_duration, parse_duration
@@ -33,6 +36,7 @@ class Prepared:
     held_out: Timeline | None
     notes: list[str]
     """What was decided for the user, and what they should know."""
+    span: LearnedSpan
 
 
 def prepare(
@@ -73,10 +77,18 @@ def prepare(
             f"Chose merge {format_duration(gap)}, so that a burst counts once: {len(timeline.target_rows):,} target "
             f"rows are {len(timeline.targets):,} targets. Set another gap with --merge."
         )
-    training, held_out, cut, _ = (split_by_time if holdout_by == "time" else split_by_entity)(timeline, holdout)
-    if cut is not None:
-        notes.append(f"Learned from the data before {format_time(cut)}, and held out the rest.")
-    return Prepared(problem, timeline, training, held_out, notes)
+    unmasked = (name for name in problem.features if name not in timeline.events.reading.mask)
+    notes += advice([profile(name, timeline.events.columns[name]) for name in unmasked])
+    notes += giveaways(timeline, problem.features)
+    split = (split_by_time if holdout_by == "time" else split_by_entity)(timeline, holdout)
+    if split.cut is not None:
+        notes.append(f"Learned from the data before {format_time(split.cut)}, and held out the rest.")
+    elif split.held_out is not None:
+        notes.append(
+            f"Held out whole entities, with {len(split.held_out.targets):,} of the {len(timeline.targets):,} targets. "
+            "An incident that struck both sides makes the figures optimistic."
+        )
+    return Prepared(problem, timeline, split.training, split.held_out, notes, LearnedSpan.of_split(split))
 
 
 def _microseconds(duration: Duration) -> int:

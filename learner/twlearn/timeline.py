@@ -71,7 +71,20 @@ class Timeline:
 
     def since(self, start: int) -> "Timeline":
         """Judge from `start` on, against the targets whose whole prediction period lies there."""
-        return self._narrowed(self.targets.times - self.monitoring >= start, self.events.times >= start)
+        return self.narrowed(self.targets.times - self.monitoring >= start, self.events.times >= start)
+
+    def between(self, start: int, end: int) -> "Timeline":
+        """Judge the targets and the false predictions from `start` up to `end`, so that adjacent stretches add up.
+
+        A target keeps the predictions that came before `start`.
+        """
+        targets, events = ((times >= start) & (times < end) for times in (self.targets.times, self.events.times))
+        return self.narrowed(targets, events | self.is_true)
+
+    def first_failures(self) -> "Timeline":
+        """Count only the targets whose entity had no target row in the monitoring time before."""
+        keys = self.target_rows.entities, self.target_rows.times, self.targets.entities, self.targets.times
+        return self.narrowed(count_before(*keys, -self.monitoring) == count_before(*keys, 0), self.judged)
 
     def before(self, end: int) -> "Timeline":
         """Forget every event and target from `end` on, as if the data stopped there."""
@@ -86,7 +99,10 @@ class Timeline:
         targets, rows = (each.take(keeps(each.times, each.entities)) for each in (self.targets, self.target_rows))
         return replace(self, events=self.events.take(kept), targets=targets, target_rows=rows, judged=self.judged[kept])
 
-    def _narrowed(self, targets: Flags, events: Flags) -> "Timeline":
+    def narrowed(self, targets: Flags, events: Flags) -> "Timeline":
+        """Count only the flagged targets, and judge only the flagged events."""
+        if targets.all() and events.all():
+            return self
         narrowed = replace(self, targets=self.targets.take(targets))
         # A prediction of a target that no longer counts is neither true nor false.
         return replace(narrowed, judged=self.judged & events & (narrowed.is_true | ~self.is_true))

@@ -11,7 +11,9 @@ from twruntime.alerts import Alerts
 from twruntime.attributes import Attributes
 from twruntime.columns import KeyFinder
 from twruntime.duplicates import Duplicates
+from twruntime.durations import SECOND
 from twruntime.errors import AmbiguousDateError, InputError, OutOfOrderError
+from twruntime.figures import Figures, figures_of
 from twruntime.layouts import Batches, Layout
 from twruntime.lettercase import CaseWatch
 from twruntime.model import Ruleset
@@ -26,12 +28,30 @@ _SECONDS_BETWEEN_REPORTS = 60
 
 
 class Notice(Struct, frozen=True, gc=False):
-    """An alert or a firing, as it is written out."""
+    """A firing, as it is written out."""
 
     row: int
     time: str
     entity: str
     rule: str
+
+
+class Alert(Notice, frozen=True, gc=False):
+    """With its rule's figures from data that it was not fitted on, or None where there are none."""
+
+    probability: float | None = None
+    probability_low: float | None = None
+    probability_high: float | None = None
+    support: int | None = None
+    lead_time_seconds: float | None = None
+
+
+def _alert_maker(figures: Figures | None) -> Callable[[int, str, str, str], Notice]:
+    if figures is None or figures.on == "training":
+        return Alert
+    lead = None if figures.lead is None else figures.lead / SECOND
+    carried = figures.probability, figures.low, figures.high, figures.support, lead
+    return lambda row, time, entity, rule: Alert(row, time, entity, rule, *carried)
 
 
 class Skips:
@@ -64,6 +84,9 @@ class Feed:
         attributes: Attributes | None = None,
     ) -> None:
         self._alerts = None if every_firing else Alerts(ruleset)
+        if self._alerts and not any(self._alerts.alerting):
+            report("no rule will alert, as none is within the operating point; `timeweaver compile --top N` sets it")
+        self._makers = [Notice if every_firing else _alert_maker(figures_of(ruleset, rule)) for rule in ruleset.rules]
         self._monitor = Monitor(ruleset)
         self._ruleset, self._origin, self._report, self._attributes = ruleset, origin, report, attributes
         self._reading = Reading.of(ruleset)
@@ -151,7 +174,7 @@ class Feed:
                     self._report(f"{layout.place(self._line)}: {message}")
             for firing in firings:
                 if alerts is None or alerts.admit(entity, moment, firing.index):
-                    notices.append(Notice(self.rows, format_time(moment), entity, firing.rule))
+                    notices.append(self._makers[firing.index](self.rows, format_time(moment), entity, firing.rule))
         return notices
 
     def summary(self) -> list[str]:

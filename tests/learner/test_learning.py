@@ -79,7 +79,7 @@ def test_no_target_or_period_is_shared_across_the_cut(rows):
     ruleset = twdsl.compile_text("time t entity e features c target <F> warning 1 monitoring 10")
     timeline = load_timeline(ruleset, pl.DataFrame([*rows, (0, "a", "F")], schema=["t", "e", "c"], orient="row"))
     try:
-        training, held_out, _ = split_by_time(timeline, 0.3)
+        training, held_out, *_ = split_by_time(timeline, 0.3)
     except InputError as error:
         assert "--holdout 0" in str(error)
     else:

@@ -14,6 +14,7 @@ from twruntime.model import Condition, Group, Member, Pattern, Rule, Ruleset
 from twruntime.twrun import main
 
 HOT = Rule("hot", Pattern(0, (Group((Member((Condition("code", ("HOT",)),)),)),)))
+FIGURES = "probability", "probability_low", "probability_high", "support", "lead_time_seconds"
 # As on an edge host, where numba is not installed.
 EDGE = "import sys; sys.modules['numba'] = None; from twruntime.twrun import main; sys.exit(main())"
 
@@ -58,7 +59,7 @@ def live(rules):
 def test_alerts_are_written_as_json_lines(run):
     assert run(line(0, code="OK") + b"\n" + line(1.5) + line(2)) == (
         0,
-        [{"row": 2, "time": "1970-01-01T00:00:01.500000Z", "entity": "a", "rule": "hot"}],
+        [{"row": 2, "time": "1970-01-01T00:00:01.500000Z", "entity": "a", "rule": "hot"} | dict.fromkeys(FIGURES)],
         "",
     )
 

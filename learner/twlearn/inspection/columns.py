@@ -36,6 +36,12 @@ _ENTITY_NAMES = (
 )
 _PROPERTY_NAME = re.compile(r"type|kind|model|class|stat(e|us)")
 
+_ADVICE = {
+    "text": "Free text, to mask with --mask",
+    "id": "Ids, or too many values for a rule to recur; leave out of --features",
+    "number": "Free numbers, which rules can only match exactly; leave out of --features",
+}
+
 
 @dataclass(frozen=True)
 class ColumnProfile:
@@ -55,6 +61,12 @@ def profile(name: str, column: Column) -> ColumnProfile:
     commonest = [str(column.values[code]) for code in used[np.argsort(-counts[used], kind="stable")[:3]]]
     kind = _kind(_words(name), sample, len(used), present, len(column.codes))
     return ColumnProfile(name, kind, len(used), len(column.codes) - present, commonest)
+
+
+def advice(columns: Sequence[ColumnProfile]) -> list[str]:
+    """A note for each kind of column that makes a poor feature."""
+    named = {kind: [column.name for column in columns if column.kind == kind] for kind in _ADVICE}
+    return [f"{_ADVICE[kind]}: {', '.join(names)}" for kind, names in named.items() if names]
 
 
 def likely_time(columns: Sequence[ColumnProfile]) -> str | None:

@@ -12,7 +12,8 @@ from msgspec.structs import replace
 import twdsl
 from twlearn.availability import lies_ahead, paths_of
 from twlearn.events import Column, Events
-from twlearn.inspection.columns import ColumnProfile, likely_entity, likely_time, profile
+from twlearn.giveaways import giveaways
+from twlearn.inspection.columns import ColumnProfile, advice, likely_entity, likely_time, profile
 from twlearn.inspection.command import learn_command
 from twlearn.inspection.formats import recognised
 from twlearn.inspection.targets import RareValue, TargetProfile, likely_period, profile_targets, rare_values
@@ -27,11 +28,6 @@ from twruntime.source import Reading
 from twruntime.times import format_time
 
 _MOST_FEATURES = 12
-_ADVICE = {
-    "text": "Free text, to mask with --mask",
-    "id": "Ids, or too many values for a rule to recur; leave out of --features",
-    "number": "Free numbers, which rules can only match exactly; leave out of --features",
-}
 
 
 @dataclass
@@ -137,8 +133,7 @@ def _likely_features(found: Inspection) -> tuple[str, ...]:
 
 def _advice(found: Inspection) -> list[str]:
     unmasked = [column for column in _others(found) if column.name not in found.reading.mask]
-    named = {kind: [column.name for column in unmasked if column.kind == kind] for kind in _ADVICE}
-    notes = [f"{_ADVICE[kind]}: {', '.join(names)}" for kind, names in named.items() if names]
+    notes = advice(unmasked)
     if found.duplicate_rows and not found.reading.drop_duplicates:
         notes.append(f"Exact duplicate rows, which --drop-duplicates would drop: {found.duplicate_rows:,}")
     return notes
@@ -170,6 +165,7 @@ def _try_problem(
         timeline = timeline_of(problem, events, targets)
         require_targets(timeline, problem)
         found.targets = profile_targets(timeline)
+        found.notes += giveaways(timeline, found.features)
     elif found.rare_values:
         problem = replace(problem, target=twdsl.compile_test(found.rare_values[0].test, found.features))
     else:
