@@ -74,7 +74,7 @@ def _table(evaluation: Evaluation) -> list[str]:
         if rule.alerting != alerting:
             alerting = rule.alerting
             rows.append(_BOUNDARIES[alerting].center(len(_HEADER[1]), "-"))
-        odds = "{:.2f} ({:.2f}-{:.2f})".format(rule.probability, *rule.interval) if rule.interval else "-"
+        odds = f"{rule.probability:.2f} ({rule.interval[0]:.2f}-{rule.interval[1]:.2f})" if rule.interval else "-"
         alone, together = _ratios(rule.measures), f"{_ratios(point)}{_share(first):>7}{_counts(point)}"
         rows.append(f"{odds:>16}  {alone}   {together}  {rule.name}")
     rows += [

@@ -159,8 +159,8 @@ def evaluate_parts(ruleset: Ruleset, timeline: Timeline) -> Evaluation:
     return replace(
         whole,
         learned=span,
-        later=whole if later is timeline else later and _evaluate_firings(ruleset, later, firings),
-        held_out=held_out and evaluate_timeline(ruleset, held_out),
+        later=whole if later is timeline else _evaluate_firings(ruleset, later, firings) if later else None,
+        held_out=evaluate_timeline(ruleset, held_out) if held_out else None,
     )
 
 
