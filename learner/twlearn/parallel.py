@@ -1,5 +1,6 @@
 """Running kernels, which release the GIL, on all cores."""
 
+from collections import deque
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import TypeVar
@@ -17,10 +18,26 @@ def thread_count() -> int:
 
 def map_in_threads(function: Callable[[_Item], _Result], items: Sequence[_Item]) -> list[_Result]:
     """No thread outlives the call, so it is safe to fork afterwards."""
-    if len(items) < 2 or thread_count() < 2:
+    helpers = min(len(items), thread_count()) - 1
+    if helpers < 1:
         return [function(item) for item in items]
-    pool = ThreadPoolExecutor(thread_count())
-    try:
-        return list(pool.map(function, items))
-    finally:
-        pool.shutdown(cancel_futures=True)
+    waiting, results = deque(enumerate(items)), dict[int, _Result]()
+
+    def work() -> None:
+        # A future for each item would cost more than many an item does.
+        try:
+            while True:
+                try:
+                    place, item = waiting.popleft()
+                except IndexError:
+                    return
+                results[place] = function(item)
+        finally:
+            waiting.clear()
+
+    with ThreadPoolExecutor(helpers) as pool:
+        others = [pool.submit(work) for _ in range(helpers)]
+        work()
+    for other in others:
+        other.result()
+    return [results[place] for place in range(len(items))]

@@ -1,6 +1,6 @@
 """Weiss and Hirsh's steady-state genetic algorithm, which evolves a diverse population of patterns."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from random import Random
 
@@ -11,7 +11,7 @@ from twlearn.search.candidate import Candidate, assess, count_bits
 from twlearn.search.corpus import Corpus
 from twlearn.search.genome import Breeder, Genome
 from twlearn.timeline import Timeline
-from twruntime.model import Pattern
+from twruntime.model import Pattern, Test
 
 Floats = NDArray[np.float64]
 
@@ -75,9 +75,17 @@ class GeneticSearch:
         """Every pattern tried so far: replacement is random, so the population alone can have lost the best."""
         return list(self._assessed.values())
 
-    def run(self, settings: GeneticSettings) -> Iterator[float]:
+    def fittest(self, count: int) -> list[Pattern]:
+        """The best patterns tried so far, by an F-measure that leans to precision and by an even one."""
+        patterns = list(self._assessed)
+        precision, recall = np.array([(each.precision, each.recall) for each in self._assessed.values()]).T
+        rankings = (np.argsort(-f_measure(precision, recall, beta), kind="stable") for beta in _REPLACEMENT_BETAS[1:])
+        return [patterns[place] for ranking in rankings for place in ranking[:count]]
+
+    def run(self, settings: GeneticSettings, seeds: Sequence[Test] = ()) -> Iterator[float]:
         """Evolve, yielding the share of the budget spent after each iteration, so that the caller can stop at will."""
-        founders = [self._best_of([self._breeder.single_event()], 1.0) for _ in range(settings.population)]
+        tests = [*seeds, *[None] * settings.population][: settings.population]
+        founders = [self._best_of([self._breeder.single_event(test)], 1.0) for test in tests]
         population = Population(founders, len(self._timeline.targets))
         peak, peak_iteration = 0.0, 0
         for iteration in range(settings.iterations):

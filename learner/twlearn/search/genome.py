@@ -62,8 +62,9 @@ class Breeder:
                 # The root keeps thousands of one-off values from crowding out the rest, and still finds rare ones.
                 self._values[feature] = list(counts), list(accumulate(map(math.sqrt, counts.values())))
 
-    def single_event(self) -> Genome:
-        test = tuple(condition for feature in self._values for condition in self._condition(feature))
+    def single_event(self, test: Test | None = None) -> Genome:
+        if test is None:
+            test = tuple(condition for feature in self._values for condition in self._condition(feature))
         duration = self._longest * 1000 ** -self._random.random()
         return Genome((Gene(self._random.choice(PRIMITIVES), test),), round_duration(duration))
 

@@ -1,16 +1,29 @@
 """The ways to find a rule list."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Literal, NamedTuple
 
 from twlearn.search.corpus import Corpus
 from twlearn.search.genetic import GeneticSearch, GeneticSettings
 from twlearn.search.greedy import greedy_list
+from twlearn.search.ledger import open_ledger
+from twlearn.search.listing import ListSearch
+from twlearn.search.sampling import sample
+from twlearn.search.ties import in_fixed_order
+from twlearn.search.vocabulary import choose_tests, favoured_tests
 from twlearn.timeline import Timeline
 from twruntime.model import Pattern, Ruleset
 
 Method = Literal["default", "paper"]
+Progress = Callable[[float], None]
+
 MOST_RULES = 20
+
+_SEEDING = GeneticSettings(population=40, iterations=120)
+_SEEDS = 15
+_SEEDING_SHARE = 0.15
+_BEYOND_CHANCE = 4.5
+"""The standard errors by which some rule must beat predicting on every event. The best of thousands gets near this."""
 
 
 class Found(NamedTuple):
@@ -20,16 +33,42 @@ class Found(NamedTuple):
     interrupted: bool
 
 
-def find_rules(
-    training: Timeline, problem: Ruleset, seed: int, method: Method, progress: Callable[[float], None]
-) -> Found:
+def find_rules(training: Timeline, problem: Ruleset, seed: int, method: Method, progress: Progress) -> Found:
     """A KeyboardInterrupt ends the search early, with the best rules so far."""
+    return (_by_the_paper if method == "paper" else _by_default)(training, problem, seed, progress)
+
+
+def _by_the_paper(training: Timeline, problem: Ruleset, seed: int, progress: Progress) -> Found:
     corpus = Corpus(training.events)
     search = GeneticSearch(training, corpus, problem.features, seed)
-    interrupted = False
+    interrupted = _follow(search.run(GeneticSettings()), progress)
+    return Found(greedy_list(training, corpus, search.candidates())[:MOST_RULES], True, interrupted)
+
+
+def _by_default(training: Timeline, problem: Ruleset, seed: int, progress: Progress) -> Found:
+    timeline, weights = sample(training, seed)
+    timeline = in_fixed_order(timeline)
+    corpus, ledger = Corpus(timeline.events), open_ledger(timeline, weights)
+    favoured = favoured_tests(problem)
+    tests = choose_tests(timeline.events, problem.features, ledger, favoured)
+    search = ListSearch(corpus, ledger, tests, favoured, timeline.monitoring)
+
+    def stages() -> Iterable[float]:
+        genetic = GeneticSearch(timeline, corpus, problem.features, seed)
+        yield from (_SEEDING_SHARE * done for done in genetic.run(_SEEDING, tests))
+        for done in search.run(genetic.fittest(_SEEDS), MOST_RULES):
+            yield _SEEDING_SHARE + (1 - _SEEDING_SHARE) * done
+
+    interrupted = _follow(stages(), progress)
+    patterns = [entry.pattern for entry in search.entries]
+    return Found(patterns, max(map(search.advantage, patterns)) >= _BEYOND_CHANCE, interrupted)
+
+
+def _follow(search: Iterable[float], progress: Progress) -> bool:
+    """Run a search to its end, and say whether Ctrl-C cut it short."""
     try:
-        for done in search.run(GeneticSettings()):
+        for done in search:
             progress(done)
     except KeyboardInterrupt:
-        interrupted = True
-    return Found(greedy_list(training, corpus, search.candidates())[:MOST_RULES], True, interrupted)
+        return True
+    return False
