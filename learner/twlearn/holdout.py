@@ -66,5 +66,5 @@ def held_out_entities(timeline: Timeline, lot: str) -> Flags:
 
 def _lots(timeline: Timeline) -> NDArray[np.str_]:
     """A lot depends on the name alone, so that one lot names the held-out entities in any other file."""
-    names = timeline.events.entities.values
+    names = (name or "" for name in timeline.events.entities.values)
     return np.array([hashlib.sha256(name.encode(errors="replace")).hexdigest()[:8] for name in names], np.str_)

@@ -74,6 +74,10 @@ def extensions(pattern: Pattern, clues: Clues) -> Iterator[Pattern]:
                     yield _with_member(pattern, last, index, Member(member.test, member.count - 1), Member(narrowed))
 
 
+def continuation(pattern: Pattern, test: Test) -> Pattern:
+    return _splice(pattern, len(pattern.groups), len(pattern.groups), Group((Member(test),)))
+
+
 def namings(pattern: Pattern, usual: list[Test]) -> Iterator[Pattern]:
     """Put a test that usually passes there in the place of a vaguer one."""
     for place, index, member in _members(pattern):

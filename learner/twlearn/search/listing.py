@@ -25,9 +25,11 @@ class Phase(NamedTuple):
     """The margin asked of a gain, in standard errors for each root of complexity."""
     thrift: float
     """The power of complexity by which a gain is divided."""
+    least_errors: float = 0.0
+    """The standard errors by which a gain must exceed zero."""
 
 
-_PHASES = Phase(3.0, 1.0), Phase(1.0, 0.0), Phase(0.5, 0.0), Phase(0.25, 0.0)
+_PHASES = Phase(1.0, 0.75, 4.0), Phase(1.0, 0.0), Phase(0.5, 0.0), Phase(0.25, 0.0)
 """Plain, certain causes go first, before one contorted rule can cover several of them. Then less and less is asked."""
 
 _COUNTS = 2, 3, 5, 10, 20, 50, 100, 300
@@ -60,6 +62,7 @@ class ListSearch:
     ) -> None:
         self._corpus, self._ledger, self._tests = corpus, ledger, tests
         self._picked = [test for test in tests if test not in favoured]
+        self._signs = list(islice(filter(edits.is_plain, tests), _LINEAGES))
         self._pool = Pool(corpus, ledger, monitoring, favoured)
         self._screen = Screen(corpus, ledger, tests, self._pool.longest)
         self._vetting = Vetting(corpus, ledger, self._pool, favoured)
@@ -82,8 +85,7 @@ class ListSearch:
             families = self._pool.add(edits.single(next(family.base.tests()), count) for family in alive)
         # Edits reach back in time, so a sequence is found from its last event, however little that says alone.
         standing = self._standing()
-        plain = filter(edits.is_plain, self._tests)
-        for family in self._pool.add(map(edits.single, islice(plain, _LINEAGES))):
+        for family in self._pool.add(map(edits.single, self._signs)):
             self._descend(standing, self._offers(standing, [family]), beam=1)
         for self._phase in _PHASES:
             for _ in range(2 * most_rules):  # A new rule can displace old ones, so the list's length is no bound.
@@ -105,24 +107,30 @@ class ListSearch:
             for looser in edits.loosenings(entry.pattern):
                 offers |= self._offers(standing, self._explore(looser, standing, 0))
         self._descend(standing, offers, _BEAM)
-        any_hope, chances = any(offer.merit > 0 for offer in offers.values()), _DEPTH
-        while hopeful := [entry for entry in self._ranked(offers) if offers[entry.family].merit > 0]:
-            for entry in hopeful:
-                if self._vetting.passes(*entry):
-                    if chances and entry.pattern not in self._explored:  # Its own edits may be better still.
-                        chances -= 1
-                        offers |= self._offers(
-                            standing, self._explore(entry.pattern, standing, offers[entry.family].position)
-                        )
-                        break
-                    self.entries.insert(offers[entry.family].position, entry)
-                    self._drop_idle()
-                    return True
-                del offers[entry.family]
-                if (stripped := self._vetting.refused[entry.pattern]) and stripped not in offers:
-                    offers |= self._offers(standing, [stripped])
-                    break
+        any_hope = any(offer.merit > 0 for offer in offers.values())
+        challenged: set[Pattern] = set()
+        while (best := self._best_vetted(standing, offers)) is not None:
+            if best.pattern in challenged or len(challenged) == _DEPTH:
+                self.entries.insert(offers[best.family].position, best)
+                self._drop_idle()
+                break
+            # Its own edits may be better still.
+            challenged.add(best.pattern)
+            rivals = self._explore(best.pattern, standing, offers[best.family].position)
+            if self._phase is _PHASES[0]:
+                rivals += self._pool.add(edits.continuation(best.pattern, test) for test in self._signs)
+            offers |= self._offers(standing, rivals)
         return any_hope  # If the leaders were all refused, those behind them have yet to be heard.
+
+    def _best_vetted(self, standing: Standing, offers: dict[Family, Offer]) -> Entry | None:
+        """A refused pattern leaves `offers`, and its form without the part at fault takes its place."""
+        while offers and offers[(best := next(self._ranked(offers))).family].merit > 0:
+            if self._vetting.passes(*best):
+                return best
+            del offers[best.family]
+            if stripped := self._vetting.refused[best.pattern]:
+                offers |= self._offers(standing, [stripped])
+        return None
 
     def _descend(self, standing: Standing, offers: dict[Family, Offer], beam: int) -> None:
         """Add to `offers` the edits of the best patterns among them, then those of the best edits, and so on."""
@@ -138,15 +146,17 @@ class ListSearch:
     def _worth(self, family: Family, offer: Offer) -> float:
         return float(offer.merit / family.complexity**self._phase.thrift if offer.merit > 0 else offer.merit)
 
-    def _ranked(self, offers: dict[Family, Offer]) -> list[Entry]:
+    def _ranked(self, offers: dict[Family, Offer]) -> Iterator[Entry]:
         families = sorted(offers, key=lambda family: (-self._worth(family, offers[family]), family.complexity))
-        return [Entry(family, offers[family].level) for family in families]
+        return (Entry(family, offers[family].level) for family in families)
 
     def _offers(self, standing: Standing, families: Sequence[Family]) -> dict[Family, Offer]:
         least_gain = _LEAST_GAIN * standing.areas[-1]
 
         def offer(family: Family) -> Offer:
-            return best_offer(standing, family.coverage, self._phase.caution * family.complexity**0.5, least_gain)
+            it = best_offer(standing, family.coverage, self._phase.caution * family.complexity**0.5, least_gain)
+            shortfall = it.gain - self._phase.least_errors * it.error
+            return it._replace(merit=shortfall) if shortfall < 0 else it
 
         offers = dict(zip(families, map_in_threads(offer, families), strict=True))
         self._last_offers |= offers

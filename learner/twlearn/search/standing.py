@@ -34,6 +34,7 @@ class Offer(NamedTuple):
     level: int
     position: int
     gain: float
+    error: float
 
 
 def stand(ledger: Ledger, rules: Sequence[Units]) -> Standing:
@@ -57,12 +58,12 @@ def best_offer(standing: Standing, coverage: Coverage, caution: float, least_gai
 @jit
 def _best_offer(
     standing: Standing, units: Units, stops: Units, caution: float, least_gain: float
-) -> tuple[float, int, int, float]:
+) -> tuple[float, int, int, float, float]:
     ranks, worth, blocks, totals, areas = standing
     block_count, rank_count = len(totals) - 1, totals.shape[2]
     by_block, covered = np.zeros((block_count, 2, rank_count)), np.zeros((2, rank_count))
     rest, new_areas = np.zeros((2, rank_count)), np.zeros(rank_count)
-    best, done = (-np.inf, 0, 0, 0.0), 0
+    best, done = (-np.inf, 0, 0, 0.0, 0.0), 0
     for level in range(len(stops)):
         if stops[level] == done:
             continue
@@ -91,7 +92,7 @@ def _best_offer(
             squares += shift * shift
         error = np.sqrt(max(0.0, squares - total * total / block_count) * (block_count - 1) / block_count)
         if gain - caution * error > best[0]:
-            best = gain - caution * error, level, position, gain
+            best = gain - caution * error, level, position, gain, error
     return best
 
 
