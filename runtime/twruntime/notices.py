@@ -1,0 +1,61 @@
+"""Firings and alerts as they are written out."""
+
+from collections.abc import Iterable
+from datetime import UTC, datetime, timedelta
+
+import msgspec
+
+from twruntime.durations import SECOND
+from twruntime.figures import Figures, figures_of
+from twruntime.model import Ruleset
+from twruntime.times import MAX_TIME
+from twruntime.twb import checksum
+
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+_MICROSECOND = timedelta(microseconds=1)
+_Carried = tuple[float | None, float | None, float | None, int | None, float | None]
+
+
+class Notice(msgspec.Struct, frozen=True, gc=False):
+    """One line of output. Its figures are from data that the rule was not fitted on, or None where there are none."""
+
+    row: int
+    time: datetime
+    entity: str
+    rule: str
+    expected_from: datetime | None
+    expected_until: datetime | None
+    ruleset: str
+    probability: float | None
+    probability_low: float | None
+    probability_high: float | None
+    support: int | None
+    lead_time_seconds: float | None
+
+
+class Notices:
+    def __init__(self, ruleset: Ruleset) -> None:
+        self.checksum = checksum(ruleset)
+        self._warning, self._monitoring = ruleset.warning, ruleset.monitoring
+        self._rules = [(rule.name, _carried(figures_of(ruleset, rule))) for rule in ruleset.rules]
+        self._encode_lines = msgspec.json.Encoder().encode_lines
+
+    def encode(self, notices: Iterable[tuple[int, str, int, int]]) -> bytes:
+        """JSON Lines from (row, entity, time in microseconds, index of the rule)."""
+        made = []
+        for row, entity, time, index in notices:
+            rule, figures = self._rules[index]
+            start, end = _after(time, self._warning), _after(time, self._monitoring)
+            made.append(Notice(row, _EPOCH + _MICROSECOND * time, entity, rule, start, end, self.checksum, *figures))
+        return self._encode_lines(made)
+
+
+def _after(time: int, duration: int | None) -> datetime | None:
+    return None if duration is None else _EPOCH + _MICROSECOND * min(time + duration, MAX_TIME)
+
+
+def _carried(figures: Figures | None) -> _Carried:
+    if figures is None or figures.on == "training":
+        return None, None, None, None, None
+    lead = None if figures.lead is None else figures.lead / SECOND
+    return figures.probability, figures.low, figures.high, figures.support, lead
