@@ -16,7 +16,7 @@ class Alerts:
     def __init__(self, ruleset: Ruleset) -> None:
         if ruleset.monitoring is None:
             raise RulesetError("alerts need a monitoring time; add a setting such as `monitoring 8h` to the ruleset")
-        self._monitoring = ruleset.monitoring
+        self.monitoring = ruleset.monitoring
         self.alerting = alerting_rules(ruleset)
         # An alert is admitted only if its rule is better than those of all alerts that still hold. So the latest
         # alert is both the best and the last to run out, and no other needs to be kept.
@@ -27,7 +27,7 @@ class Alerts:
         if not self.alerting[rule_index]:
             return False
         latest = self._latest.get(entity)
-        if latest is not None and time_us - latest[0] <= self._monitoring and latest[1] <= rule_index:
+        if latest is not None and time_us - latest[0] <= self.monitoring and latest[1] <= rule_index:
             return False
         self._latest[entity] = (time_us, rule_index)
         return True

@@ -21,5 +21,9 @@ class OutOfOrderError(InputError):
     """An event is older than the latest one of its entity."""
 
 
+class StateError(TimeweaverError, ValueError):
+    """Saved state is damaged, or cannot be used."""
+
+
 class TimeweaverWarning(UserWarning):
     """Something about the input that its owner should hear of, such as skipped rows."""

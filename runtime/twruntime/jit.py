@@ -2,13 +2,15 @@
 
 from array import array
 from collections.abc import Callable
+from functools import cache
 from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
+from numba.extending import register_jitable
 from numpy.typing import NDArray
 
-from twruntime import kernel
+from twruntime import kernel, reorder
 from twruntime.lowering import Program
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
@@ -45,6 +47,19 @@ def step_from_python() -> Callable[..., int]:
         return step
     examples = step_table(Program([])), array("I"), array("q"), 0, array("i")
     return cast(Callable[..., int], cast(Any, step).compile(tuple(map(numba.typeof, examples))))
+
+
+@cache
+def reorder_loop() -> Callable[..., int]:
+    """`reorder.run`, compiled. Its helpers stay plain functions for those who call them from Python."""
+    for helper in reorder.HELPERS:
+        cast(Any, register_jitable)(_nrt=False, forceinline=True)(helper)
+    return inner_loop(reorder.run)
+
+
+def view(buffer: "memoryview | array[int]") -> NDArray[Any]:
+    """The same memory as an array."""
+    return np.asarray(memoryview(buffer))
 
 
 def read_only(values: _Array) -> _Array:

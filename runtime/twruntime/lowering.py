@@ -29,8 +29,11 @@ class Program:
         self.state_size = kernel.FIRST_FREE_SLOT
         self.rule_count = 0
         self.horizon = 0
+        self.rule_slots: list[range] = []
         for pattern in patterns:
+            first = self.state_size
             self._lower_pattern(pattern)
+            self.rule_slots.append(range(first, self.state_size))
             self.rule_count += 1
             self.horizon = max(self.horizon, pattern.horizon)
 

@@ -1,0 +1,245 @@
+"""Reordering, alerting and bounded memory above the matcher."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import compress, islice, repeat, takewhile
+from time import monotonic
+from typing import Any
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from twruntime import reorder, snapshots
+from twruntime.alerts import Alerts
+from twruntime.arena import Arena, Notice, packed
+from twruntime.durations import MAX_DURATION, SECOND
+from twruntime.errors import InputError
+from twruntime.eviction import Budget, sweep
+from twruntime.kinds import Kinds
+from twruntime.model import Ruleset
+from twruntime.records import RecordReader
+from twruntime.saving import load_entities, save_entity
+from twruntime.snapshots import Layout, Snapshot, Transfer
+from twruntime.validation import validate
+from twruntime.warmup import Warmup, has_numba
+
+DEFAULT_LATENESS = 2 * SECOND
+DEFAULT_MEMORY = 256 * 2**20
+
+_SHORTEST_JUMP = 3600 * SECOND
+"""After a shorter gap, an event from before it is more likely late than the gap is to be a wrong timestamp."""
+
+
+class Outcome(Struct):
+    notices: list[Notice]
+    """(row, entity, microseconds, rule index) for each alert or firing, in the order in which events were released."""
+    late: list[int]
+    """The positions in the batch of the events that were refused as late."""
+
+
+class Stream:
+    """Runs a ruleset over events that may be out of order by `lateness` microseconds, within `memory` bytes.
+
+    It gives alerts, or with `every_firing` all firings. `compiled` chooses numba's kernel or the plain one; by default
+    the stream starts plain, and switches once if it is kept busy. One thread at a time may use a stream.
+    """
+
+    def __init__(
+        self,
+        ruleset: Ruleset,
+        *,
+        lateness: int = DEFAULT_LATENESS,
+        memory: int = DEFAULT_MEMORY,
+        every_firing: bool = False,
+        compiled: bool | None = None,
+    ) -> None:
+        if not 0 <= lateness <= MAX_DURATION:
+            raise InputError(f"lateness is from 0 to {MAX_DURATION:,} microseconds, not {lateness:,}")
+        self.lateness, self.memory, self.every_firing = lateness, memory, every_firing
+        self.evicted = 0
+        """How many entities were dropped at the budget while their state or held events could still matter."""
+        self.skipped = 0
+        """How many records given to `push` had no entity."""
+        self._compiled = bool(compiled)
+        self._warmup = Warmup() if compiled is None and has_numba() else None
+        self._start(ruleset, None)
+
+    @classmethod
+    def restore(cls, ruleset: Ruleset, data: bytes | Iterable[bytes], **options: Any) -> "Stream":
+        """Continue from a snapshot and the changes after it, joined or one by one. Raises StateError if damaged."""
+        snapshot = snapshots.unpack(data, "Stream")
+        stream = cls(ruleset, **options)
+        stream._start(ruleset, snapshot)
+        return stream
+
+    def reload(self, ruleset: Ruleset) -> None:
+        """Go on with other rules; those of unchanged meaning keep their state. After an error the old ones still run."""
+        self._checksum: int | None = None
+        self._start(ruleset, self._save(self._arena.entities.values()))
+
+    @property
+    def live_entities(self) -> int:
+        return len(self._arena.entities)
+
+    @property
+    def held_events(self) -> int:
+        return int(self._arena.control[reorder.HELD])
+
+    @property
+    def firings_per_rule(self) -> list[int]:
+        """By the rule's place in the ruleset, whether or not they were alerts."""
+        return list(self._arena.totals[: len(self.ruleset.rules)])
+
+    @property
+    def clock_resets(self) -> int:
+        """How often an entity started afresh because its clock was set back."""
+        return self._arena.clock_resets
+
+    def push(self, record: Mapping[str, Any], now: float | None = None) -> Outcome:
+        """Take one event as `Monitor.push` does. Its row is the count of the stream's events, skipped ones included."""
+        time, entity = self._reader.time(record), self._reader.entity(record)
+        if entity is None:
+            self.skipped += 1
+            return Outcome([], [])
+        row = self._arena.control[reorder.ARRIVALS] + self.skipped + 1
+        return self.push_batch([row], [entity], [time], [[value] for value in self._reader.values(record)], now)
+
+    def push_batch(
+        self,
+        rows: Sequence[int],
+        entities: Sequence[str],
+        times: Sequence[int],
+        columns: Sequence[Sequence[str | None]],
+        now: float | None = None,
+    ) -> Outcome:
+        """Take events that are already read; `columns` has the texts of each of `ruleset.tested_features()`.
+
+        `now` is their arrival by the clock given to `release_idle`, and by default `time.monotonic()`.
+        """
+        arena, total, chunk = self._arena, len(rows), self._budget.chunk
+        if len(columns) != len(arena.kinds.features) or any(len(each) != total for each in (entities, times, *columns)):
+            raise InputError(
+                f"a batch needs rows, entities, times and {len(arena.kinds.features)} columns of one length"
+            )
+        stamp = _stamp(monotonic() if now is None else now)
+        row_array, time_array = packed(total, rows), packed(total, times)
+        numbers = map(arena.entities.__getitem__, entities)
+        kinds = map(arena.kinds.__getitem__, zip(*columns, strict=False) if columns else repeat(()))
+        late: list[int] = []
+        start = 0
+        while start < total:
+            started = monotonic()
+            to_boundary = chunk - arena.control[reorder.ARRIVALS] % chunk
+            count = min(to_boundary, total - start)
+            end = start + count
+            kind_array = packed(count, islice(kinds, count))
+            events = row_array[start:end], packed(count, islice(numbers, count)), time_array[start:end], kind_array
+            late += [start + position for position in arena.run(events, stamp)]
+            if count == to_boundary:
+                self._keep_within_budget()
+            if self._warmup and self._warmup.pays_after(started):
+                self._warmup, self._compiled = None, True
+                arena.compile()
+            start = end
+        return self._outcome(late)
+
+    def next_release(self) -> float | None:
+        """When `release_idle` will next have something to do, or None if no event is held."""
+        nodes = self._arena.nodes
+        oldest = nodes[reorder.NEWER]
+        return (nodes[oldest + reorder.STAMP] + self.lateness) / SECOND if oldest else None
+
+    def release_idle(self, now: float) -> Outcome:
+        """Run the events that have been held for `lateness` by the wall clock. For live streams only."""
+        arena, due = self._arena, _stamp(now) - self.lateness
+        arena.release(takewhile(lambda node: arena.nodes[node + reorder.STAMP] <= due, arena.by_arrival()))
+        return self._outcome([])
+
+    def flush(self) -> Outcome:
+        """Run all held events, at the end of a finite input."""
+        self._arena.release(self._arena.by_arrival())
+        return self._outcome([])
+
+    def snapshot(self, changes_only: bool = False) -> bytes:
+        """The whole state, or what changed since the last snapshot. The first after a start or a reload is whole."""
+        entities = self._arena.entities
+        if changes_only and self._checksum is not None:
+            snapshot = self._save(compress(range(len(entities.names)), entities.field(reorder.CHANGED)))
+            snapshot.follows, snapshot.dropped = self._checksum, tuple(self._dropped)
+            self._saved.update(snapshot.entities)
+        else:
+            snapshot = self._save(entities.values())
+            self._saved: set[str] = set(snapshot.entities)
+        self._dropped: list[str] = []
+        data, self._checksum = snapshots.pack(snapshot)
+        return data
+
+    def _outcome(self, late: list[int]) -> Outcome:
+        notices, self._arena.notices = self._arena.notices, []
+        return Outcome(notices, late)
+
+    def _keep_within_budget(self) -> None:
+        arena, budget = self._arena, self._budget
+        if budget.wants_sweep(len(arena.entities), arena.entities.newcomers):
+            names, evicted = sweep(arena, budget.entities, self._layout.program.horizon)
+            self.evicted += evicted
+            self._dropped += filter(self._saved.__contains__, names)
+            self._saved.difference_update(names)
+        if (excess := self.held_events - budget.held) > 0:
+            arena.release(islice(arena.by_arrival(), excess))
+        if arena.kinds.size > self._kind_limit:
+            arena.renumber_kinds()
+            if arena.kinds.size > budget.kind_bytes:
+                arena.release(islice(arena.by_arrival(), (self.held_events + 1) // 2))
+                arena.renumber_kinds()
+            self._kind_limit: int = arena.kinds.size + budget.kind_bytes
+
+    def _save(self, entities: Iterable[int]) -> Snapshot:
+        arena = self._arena
+        counts = zip(self._layout.rules, self.firings_per_rule, strict=True)
+        return Snapshot(
+            "Stream",
+            snapshots.LAYOUT,
+            [replace(rule, firings=count) for rule, count in counts],
+            {arena.entities.names[entity]: save_entity(arena, entity) for entity in entities},
+            {
+                "arrivals": arena.control[reorder.ARRIVALS],
+                "newcomers": arena.entities.newcomers,
+                "clock_resets": arena.clock_resets,
+                "evicted": self.evicted,
+                "skipped": self.skipped,
+            },
+            arena.kinds.features,
+        )
+
+    def _start(self, ruleset: Ruleset, snapshot: Snapshot | None) -> None:
+        validate(ruleset)
+        alerts = None if self.every_firing else Alerts(ruleset)
+        reader, layout = RecordReader(ruleset), Layout(ruleset)
+        program = layout.program
+        budget = Budget(self.memory, program.state_size)
+        # A snapshot may hold more than the budget allows. The excess goes at the end of the first chunk.
+        saved = snapshot.entities.values() if snapshot else ()
+        entity_room = max(budget.entities, len(saved)) + budget.chunk
+        node_room = max(budget.held, sum(len(entity.held) for entity in saved)) + budget.chunk + entity_room
+        alerting = alerts.alerting if alerts else []
+        arena = Arena(program, Kinds(ruleset, program), alerting, entity_room, node_room, budget.chunk)
+        arena.control[reorder.LATENESS] = self.lateness
+        arena.control[reorder.JUMP] = max(program.horizon, _SHORTEST_JUMP) + self.lateness
+        arena.control[reorder.MONITORING] = alerts.monitoring if alerts else reorder.EVERY_FIRING
+        if snapshot:
+            transfer, counters = Transfer(snapshot.rules, layout), snapshot.counters
+            load_entities(arena, snapshot, transfer, _stamp(monotonic()))
+            for old, new in transfer.new_places.items():
+                arena.totals[new] = snapshot.rules[old].firings
+            arena.control[reorder.ARRIVALS] = counters.get("arrivals", 0)
+            arena.entities.newcomers, arena.clock_resets = counters.get("newcomers", 0), counters.get("clock_resets", 0)
+            self.evicted, self.skipped = counters.get("evicted", 0), counters.get("skipped", 0)
+        if self._compiled:
+            arena.compile()
+        self.ruleset, self._reader, self._layout, self._budget, self._arena = ruleset, reader, layout, budget, arena
+        self._kind_limit = budget.kind_bytes
+        self._checksum, self._saved, self._dropped = None, set(), []
+
+
+def _stamp(seconds: float) -> int:
+    return round(min(seconds, 1e12) * SECOND)
