@@ -155,3 +155,11 @@ def test_a_sample_keeps_precision():
         return np.count_nonzero(units < ledger.target_count) / ledger.weights[units].sum()
 
     assert precision(part, weights) == pytest.approx(precision(whole, np.ones(len(whole.events))), abs=0.05)
+
+
+def test_targets_from_a_file_give_the_same_rules_as_inline_ones():
+    events = simulate(switches=10, alarms=20_000, causes=[]).events
+    problem = {key: value for key, value in SWITCHES.items() if key != "target"}
+    from_file = twlearn.learn(events, **problem, targets=events.filter(code="FAILURE").select("time", "switch"))
+    assert texts(from_file) == texts(twlearn.learn(events, **SWITCHES))
+    assert texts(from_file)[2] == "0s: <code=FAILURE>"

@@ -3,7 +3,10 @@
 from collections.abc import Callable, Iterable
 from typing import Literal, NamedTuple
 
+from msgspec.structs import replace
+
 from twlearn.search.corpus import Corpus
+from twlearn.search.edits import single
 from twlearn.search.genetic import GeneticSearch, GeneticSettings
 from twlearn.search.greedy import greedy_list
 from twlearn.search.ledger import open_ledger
@@ -12,7 +15,7 @@ from twlearn.search.sampling import sample
 from twlearn.search.ties import in_fixed_order
 from twlearn.search.vocabulary import choose_tests, favoured_tests
 from twlearn.timeline import Timeline
-from twruntime.model import Pattern, Ruleset
+from twruntime.model import Pattern, Ruleset, Test
 
 Method = Literal["default", "paper"]
 Progress = Callable[[float], None]
@@ -49,7 +52,7 @@ def _by_default(training: Timeline, problem: Ruleset, seed: int, progress: Progr
     timeline, weights = sample(training, seed)
     timeline = in_fixed_order(timeline)
     corpus, ledger = Corpus(timeline.events), open_ledger(timeline, weights)
-    favoured = favoured_tests(problem)
+    favoured = favoured_tests(timeline, problem)
     tests = choose_tests(timeline.events, problem.features, ledger, favoured)
     search = ListSearch(corpus, ledger, tests, favoured, timeline.monitoring)
 
@@ -61,7 +64,16 @@ def _by_default(training: Timeline, problem: Ruleset, seed: int, progress: Progr
 
     interrupted = _follow(stages(), progress)
     patterns = [entry.pattern for entry in search.entries]
-    return Found(patterns, max(map(search.advantage, patterns)) >= _BEYOND_CHANCE, interrupted)
+    beats_chance = max(map(search.advantage, patterns)) >= _BEYOND_CHANCE
+    if not beats_chance:
+        # What the search found may all be luck, so the best guess without data goes first: that targets repeat.
+        guesses = [guess for test in favoured[1:] for guess in _repeats(test, timeline.monitoring)]
+        patterns = [*list(dict.fromkeys(guesses + patterns[:-1]))[: MOST_RULES - 1], patterns[-1]]
+    return Found(patterns, beats_chance, interrupted)
+
+
+def _repeats(test: Test, monitoring: int) -> list[Pattern]:
+    return [*(replace(single(test, count), duration=monitoring) for count in (3, 2)), single(test)]
 
 
 def _follow(search: Iterable[float], progress: Progress) -> bool:

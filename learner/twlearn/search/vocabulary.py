@@ -6,7 +6,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from twlearn.events import Events
+from twlearn.ordering import count_before
 from twlearn.search.ledger import Ledger
+from twlearn.timeline import Timeline
 from twruntime.model import Condition, Ruleset, Test
 
 _COMMON_VALUES = 20
@@ -14,13 +16,31 @@ _TELLING_VALUES = 30
 _TELLING_PAIRS = 20
 _SET_SIZES = 2, 3, 5, 8
 _MOST_TESTS = 160
+_MARKED_SHARE = 0.9
 
 
-def favoured_tests(problem: Ruleset) -> list[Test]:
+def favoured_tests(timeline: Timeline, problem: Ruleset) -> list[Test]:
     """Before any data is seen, much activity and an earlier target are the likeliest signs of a target."""
     if problem.target and all(condition.feature in problem.features for condition in problem.target):
         return [(), tuple(sorted(problem.target))]
-    return [()]
+    return [(), *filter(None, [_stand_in_for_targets(timeline, problem.features)])]
+
+
+def _stand_in_for_targets(timeline: Timeline, features: tuple[str, ...]) -> Test:
+    """Targets from their own file are often logged as events too. This is the rarest value that marks nearly all."""
+    events, targets = timeline.events, timeline.targets
+    keys = targets.entities, targets.times, events.entities.codes, events.times
+    target = count_before(*keys, 0)
+    is_at_target = target < count_before(*keys, 1)
+    marks = []
+    for feature in features:
+        column, size = events.columns[feature], len(events.columns[feature].values)
+        marked = np.bincount(np.unique(target[is_at_target] * size + column.codes[is_at_target]) % size, minlength=size)
+        counts = np.bincount(column.codes, minlength=size)
+        for code in np.flatnonzero((marked >= _MARKED_SHARE * len(targets)) & (counts < len(events))).tolist():
+            if (value := column.values[code]) is not None:
+                marks.append((counts[code], Condition(feature, (value,))))
+    return (min(marks)[1],) if marks else ()
 
 
 def choose_tests(events: Events, features: tuple[str, ...], ledger: Ledger, favoured: list[Test]) -> list[Test]:
