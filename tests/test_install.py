@@ -2,9 +2,11 @@
 
 import json
 import os
+import random
 import shutil
 import subprocess
 import sys
+from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
@@ -14,6 +16,17 @@ pytestmark = pytest.mark.skipif(os.environ.get("CI") != "true", reason="needs a 
 ROOT = Path(__file__).resolve().parent.parent
 RULES = "time time\nentity host\nfeatures code\nwarning 1s\nmonitoring 1h\nrule pair = 5s: <A> * <B>\n"
 EVENTS = '{"time": 1, "host": "h", "code": "A"}\n{"time": 2, "host": "h", "code": "B"}\n'
+VARIED_RULES = f"""{RULES}
+rule next = 9s: <A> . <B>
+rule burst = 20s: <C>{{2}} | <[A,D]>
+rule uncleared = 30s: <A> * !<B> * <C> unless <D> within 4s
+"""
+TWRUN_IF_COMPILED = """
+import sys, twruntime.twrun
+status = twruntime.twrun.main()
+assert sys.modules["twruntime.jit"].step.signatures
+sys.exit(status)
+"""
 
 
 def run(*command, cwd, **variables):
@@ -76,28 +89,62 @@ def test_wheel_claims_no_name_that_a_host_program_may_own(from_wheel, tmp_path):
     assert {name for name in names if "." not in name} == {"twruntime", "twdsl", "twlearn", "twcli"}
 
 
-def test_git_install_works_where_no_cache_can_be_written(source, tmp_path):
-    programs = install(f"git+{source.as_uri()}", tmp_path)
+@contextmanager
+def nothing_writable(programs, folder):
+    """Makes an install read-only, and gives a HOME that is no folder."""
     # Permissions do not stop root, but a file where a folder is wanted stops everyone.
     for package in programs.parent.glob("lib/*/site-packages/tw*/**/__init__.py"):
         (package.parent / "__pycache__").touch()
-    (tmp_path / "home").touch()
-    run("chmod", "-R", "a-w", programs.parent, cwd=tmp_path)
+    (folder / "home").touch()
+    run("chmod", "-R", "a-w", programs.parent, cwd=folder)
     try:
-        assert_product_works(programs, tmp_path, HOME=str(tmp_path / "home"))
+        yield str(folder / "home")
     finally:
-        run("chmod", "-R", "u+w", programs.parent, cwd=tmp_path)
+        run("chmod", "-R", "u+w", programs.parent, cwd=folder)
 
 
-def test_runtime_installs_alone(source, tmp_path):
+def test_git_install_works_where_no_cache_can_be_written(source, tmp_path):
+    programs = install(f"git+{source.as_uri()}", tmp_path)
+    with nothing_writable(programs, tmp_path) as home:
+        assert_product_works(programs, tmp_path, HOME=home)
+
+
+@pytest.fixture
+def full_firings(tmp_path):
+    """Writes rules and simulated events, and gives their firings by the full product."""
+    import polars as pl
+
     import twdsl
+    import twlearn
     import twruntime
 
+    choose = random.Random(0).choice
+    events = [{"time": second, "host": choose("xyz"), "code": choose("ABCD")} for second in range(3000)]
+    ruleset = twdsl.compile_text(VARIED_RULES)
+    (tmp_path / "varied.twb").write_bytes(twruntime.dumps(ruleset))
+    (tmp_path / "varied.jsonl").write_text("".join(json.dumps(event) + "\n" for event in events))
+    firings = sorted(twlearn.score(ruleset, pl.DataFrame(events)).select("row", "entity", "rule").rows())
+    assert {rule for _, _, rule in firings} == {rule.name for rule in ruleset.rules}
+    return firings
+
+
+def firings_of(*command, cwd, **variables):
+    lines = run(*command, "varied.twb", "varied.jsonl", "--every-firing", cwd=cwd, **variables).splitlines()
+    return sorted((firing["row"], firing["entity"], firing["rule"]) for firing in map(json.loads, lines))
+
+
+def test_runtime_installs_alone_and_fires_as_the_full_product(source, full_firings, tmp_path):
     programs = install(source / "runtime", tmp_path)
     installed = {
         package["name"] for package in json.loads(run(programs / "pip", "list", "--format=json", cwd=tmp_path))
     }
     assert "timeweaver-runtime" in installed
     assert not installed & {"lark", "polars", "numba", "numpy"}
-    (tmp_path / "rules.twb").write_bytes(twruntime.dumps(twdsl.compile_text(RULES)))
-    assert_twrun_works(programs, tmp_path)
+    assert firings_of(programs / "twrun", cwd=tmp_path) == full_firings
+    run(programs / "python", "-c", "import prometheus_client, twruntime.courier", cwd=tmp_path)
+
+
+def test_jit_extra_compiles_the_kernel_where_no_cache_can_be_written(source, full_firings, tmp_path):
+    programs = install(f"{source / 'runtime'}[jit]", tmp_path)
+    with nothing_writable(programs, tmp_path) as home:
+        assert firings_of(programs / "python", "-c", TWRUN_IF_COMPILED, cwd=tmp_path, HOME=home) == full_firings

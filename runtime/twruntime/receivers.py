@@ -26,7 +26,10 @@ from twruntime.sinks import Sink
 _TIMEOUT_SECONDS = 30
 _ANSWER_BYTES = 2**16
 _ALERTS_PATH = "/api/v2/alerts"
-_CONNECTIONS = {"http": http.client.HTTPConnection, "https": http.client.HTTPSConnection}
+_CONNECTIONS: dict[str, type[http.client.HTTPConnection]] = {
+    "http": http.client.HTTPConnection,
+    "https": http.client.HTTPSConnection,
+}
 
 decode_notice = msgspec.json.Decoder(Notice).decode
 

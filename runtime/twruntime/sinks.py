@@ -6,14 +6,11 @@ import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Self
 
 import msgspec
 
 from twruntime.errors import TimeweaverError
-
-if TYPE_CHECKING:
-    from twruntime.courier import Courier
 
 _POLL_SECONDS = 0.01
 
@@ -64,7 +61,7 @@ class Outbox:
         self._temporary = state_folder is None
         self._folder = Path(tempfile.mkdtemp(prefix="twrun-")) if state_folder is None else Path(state_folder, "outbox")
         backlogs = open_backlogs(self._folder, [receiver.key for receiver in receivers], report)
-        self._couriers: list[Courier] = [Courier(*pair, report) for pair in zip(receivers, backlogs, strict=True)]
+        self._couriers = [Courier(*pair, report) for pair in zip(receivers, backlogs, strict=True)]
         self._undelivered: int | None = None
 
     @classmethod
