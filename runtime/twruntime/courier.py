@@ -71,8 +71,6 @@ class Courier:
             if self._stopped:
                 break
             try:
-                if self._drop_expired():
-                    continue
                 # Both get a turn, so that neither a long backlog nor a long list of firing alerts starves the other.
                 if not any([self._send_waiting(), self._resend_firing()]):
                     self._receiver.hang_up()
@@ -98,6 +96,8 @@ class Courier:
         entries = self.backlog.oldest(1 if self._suspects else self._receiver.batch_size)
         if not entries:
             return False
+        if self._drop_expired():  # Only now, as an alert may be added at any moment.
+            return True
         status = self._post(entries)
         if 200 <= status < 300:
             lasting = entries if self._receiver.resend_seconds else []

@@ -144,3 +144,10 @@ def test_twrun_fails_when_an_alert_was_refused(hook, twrun):
     process = twrun("--state", "state", "--webhook", hook.url, entities=["a"])
     assert "1 alerts were refused" in process.communicate(timeout=60)[1]
     assert process.returncode == 2
+
+
+def test_replayed_history_pages_nobody(hook, open_outbox, alerts):
+    outbox = open_outbox("--webhook", hook.start().url)
+    for _ in range(200):
+        outbox.put(alerts("old", age=7200))
+    assert (outbox.close(30), outbox.expired, hook.taken) == (0, 200, [])
