@@ -137,7 +137,8 @@ def test_score_and_twrun_agree(log, tmp_path, monkeypatch, capsys):
     assert main(["score", "rules.twb", "log", *log.side_table]) == 0
     scored = [{**each, "row": int(each["row"])} for each in csv.DictReader(io.StringIO(capsys.readouterr().out))]
     assert twrun.main(["rules.twb", "log", *log.side_table, "--every-firing", "--output", "firings"]) == 0
-    monitored = map(json.loads, Path("firings").read_text(encoding="utf-8").splitlines())
+    lines = Path("firings").read_text(encoding="utf-8").splitlines()
+    monitored = sorted(map(json.loads, lines), key=lambda each: each["row"])
 
     assert [{key: each[key] for key in ("row", "time", "entity", "rule")} for each in monitored] == scored
     assert [(each["row"], each["time"], each["entity"]) for each in scored if each["rule"] == "known"] == [

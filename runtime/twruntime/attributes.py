@@ -25,8 +25,8 @@ class Attributes:
         self._unseen = {*ruleset.entity, *self.columns}
         entity_of = RecordReader(ruleset).entity
         with open(path, "rb") as file:
-            layout = Layout(line_batches(decompressed(file)), path, (*ruleset.entity, *self.columns), Reading())
-            for place, record in layout.records():
+            layout = Layout(path, (*ruleset.entity, *self.columns), Reading())
+            for place, record in layout.records(line_batches(decompressed(file))):
                 if isinstance(record, InputError):
                     raise InputError(f"{place}: {record}")
                 entity, values = entity_of(record), self._values(record)

@@ -2,6 +2,9 @@
 
 from collections.abc import Iterable, Mapping
 
+ABSENT = object()
+"""Stands for the cell of a column that a record does not have."""
+
 _MOST_SHAPES = 256
 _MOST_KEYS_IN_SHAPE = 200
 
@@ -38,3 +41,21 @@ class KeyFinder:
         if len(shape) <= _MOST_KEYS_IN_SHAPE:
             self._found[shape] = key
         return key
+
+    def cell(self, name: str, record: Mapping[str, object]) -> object:
+        """The column's cell, or ABSENT. A name with dots that is no key is a path through nested objects.
+
+        >>> cell = KeyFinder(["a.b"]).cell
+        >>> cell("a.b", {"a": {"b": 1}}), cell("a.b", {"a": {"b": 1}, "a.b": 2}), cell("a.b", {"a": 3}) is ABSENT
+        (1, 2, True)
+        """
+        key = name if name in record else self.find(name, record)
+        if key is not None:
+            return record[key]
+        dot = len(name)
+        while (dot := name.rfind(".", 0, dot)) > 0:
+            key = name[:dot] if name[:dot] in record else self.find(name[:dot], record)
+            inner = None if key is None else record[key]
+            if isinstance(inner, Mapping) and (found := self.cell(name[dot + 1 :], inner)) is not ABSENT:
+                return found
+        return ABSENT

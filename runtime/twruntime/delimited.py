@@ -6,6 +6,8 @@ from collections.abc import Sequence
 from itertools import zip_longest
 from typing import Any
 
+from msgspec import Struct
+
 from twruntime.columns import find_column
 from twruntime.dialects import Dialect, find_encoding
 from twruntime.errors import InputError
@@ -15,10 +17,16 @@ from twruntime.records import no_such_column
 MOST_LINES_IN_ROW = 10_000
 
 
+class TableState(Struct):
+    encoding: str | None = None
+    held: list[str] = []
+    """The lines of a row whose quote is still open."""
+
+
 class DelimitedRows:
     """Raises InputError unless the header has each wanted column once."""
 
-    def __init__(self, dialect: Dialect, wanted: Sequence[str]) -> None:
+    def __init__(self, dialect: Dialect, wanted: Sequence[str], state: TableState) -> None:
         # Wanted columns go by the ruleset's names. The others, whose names may repeat, go by their place.
         self._names = [f"\0{place}" for place in range(len(dialect.header))]
         for name in wanted:
@@ -34,9 +42,10 @@ class DelimitedRows:
         self._ends_in_quotes = re.compile(
             f'(?:(?: *+"{inside}"|(?! *+")){other}*+{re.escape(dialect.separator)})*+ *+"{inside}'
         ).fullmatch
-        self._encoding: str | None = None
-        self._held: list[str] = []
-        self._held_size = 0
+        self._state, self._held = state, state.held
+        self._held_size = sum(map(len, state.held))
+        self.quoted_row = ""
+        """The text of the latest row that had quotes."""
         self.extra_lines = 0
         """How many lines before the latest one its row began."""
         csv.field_size_limit(max(csv.field_size_limit(), 2 * MAX_LINE_BYTES))
@@ -64,11 +73,11 @@ class DelimitedRows:
         if line.isascii():
             return line.decode()
         # Encodings differ only beyond ASCII, which a live stream may reach at any time.
-        self._encoding = self._encoding or find_encoding(line + b"\n")
+        encoding = self._state.encoding = self._state.encoding or find_encoding(line + b"\n")
         try:
-            return line.decode(self._encoding)
+            return line.decode(encoding)
         except UnicodeError:
-            raise InputError(f"the line is not {self._encoding.removesuffix('-sig').upper()} text") from None
+            raise InputError(f"the line is not {encoding.removesuffix('-sig').upper()} text") from None
 
     def _quoted_cells(self, text: str) -> list[str]:
         is_open = self._ends_in_quotes('"' + text if self._held else text)
@@ -83,9 +92,13 @@ class DelimitedRows:
         except csv.Error as error:
             raise InputError(f"cannot split the row: {error}") from None
         finally:
-            self._held.clear()
+            self._let_go()
 
     def _unclosed(self) -> InputError:
         count = len(self._held)
-        self._held.clear()
+        self._let_go()
         return InputError(f"a quote opens here and is not closed in the {count:,} lines from here on")
+
+    def _let_go(self) -> None:
+        self.quoted_row = "".join(self._held).removesuffix("\n")
+        self._held.clear()

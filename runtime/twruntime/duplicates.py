@@ -5,23 +5,29 @@ from hashlib import blake2b
 from twruntime.records import Record
 from twruntime.values import value_text
 
-MOST_ROWS_AT_ONE_TIME = 100_000
+LEAST_ROWS_REMEMBERED = 50_000
+_DIGEST_BYTES = 8
 
 
 class Duplicates:
-    """Remembers each entity's rows of its latest time only: a copy of an older row is out of order anyway."""
+    """Remembers the latest rows only, so that memory is bounded. It keeps their digests in `log`, to be saved."""
 
-    def __init__(self) -> None:
-        self._latest: dict[str, tuple[int, set[bytes]]] = {}
+    def __init__(self, log: bytearray) -> None:
+        self._log = log
+        self._seen = self._logged()
 
-    def repeats(self, entity: str, time: int, record: Record) -> bool:
+    def repeats(self, record: Record) -> bool:
         cells = sorted((name, text) for name, raw in record.items() if (text := value_text(raw)) is not None)
-        digest = blake2b(ascii(cells).encode(), digest_size=16).digest()
-        latest = self._latest.get(entity)
-        if latest is None or time > latest[0]:
-            self._latest[entity] = time, {digest}
-        elif digest in latest[1]:
+        digest = blake2b(ascii(cells).encode(), digest_size=_DIGEST_BYTES).digest()
+        if digest in self._seen:
             return True
-        elif time == latest[0] and len(latest[1]) < MOST_ROWS_AT_ONE_TIME:
-            latest[1].add(digest)
+        if len(self._seen) >= 2 * LEAST_ROWS_REMEMBERED:
+            del self._log[: LEAST_ROWS_REMEMBERED * _DIGEST_BYTES]
+            self._seen = self._logged()
+        self._seen.add(digest)
+        self._log += digest
         return False
+
+    def _logged(self) -> set[bytes]:
+        log = bytes(self._log)
+        return {log[at : at + _DIGEST_BYTES] for at in range(0, len(log), _DIGEST_BYTES)}

@@ -1,216 +1,240 @@
-"""From the lines of a log to alerts or firings. A line that cannot be used is reported, and the feed goes on."""
+"""From the bytes of one log to its events. A line that cannot be used is rejected, and the feed goes on."""
 
-import time
-from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Sequence
+from contextlib import suppress
+from datetime import datetime
 
-from msgspec import Struct
+from msgspec import Struct, field
 from msgspec.structs import replace
 
-from twruntime.alerts import Alerts
 from twruntime.attributes import Attributes
-from twruntime.columns import KeyFinder
+from twruntime.blocks import BlockReader, Column
+from twruntime.columns import ABSENT, KeyFinder
 from twruntime.duplicates import Duplicates
-from twruntime.durations import SECOND
-from twruntime.errors import AmbiguousDateError, InputError, OutOfOrderError
-from twruntime.figures import Figures, figures_of
-from twruntime.layouts import Batches, Layout
+from twruntime.errors import AmbiguousDateError, InputError
+from twruntime.jsonlines import decode_line
+from twruntime.layouts import Batches, Layout, LayoutState
 from twruntime.lettercase import CaseWatch
+from twruntime.lines import LineSplitter
 from twruntime.model import Ruleset
-from twruntime.monitor import Monitor
 from twruntime.records import Record, RecordReader, no_such_column
+from twruntime.rejects import NO_ENTITY, UNREADABLE, Rejects
 from twruntime.source import Reading
-from twruntime.times import date_order_of, format_time
+from twruntime.times import MIN_TIME, date_order_of
 
 _EVENTS_BEFORE_WARNING = 1_000
-_REPORTED_IN_FULL = 10
-_SECONDS_BETWEEN_REPORTS = 60
+_FEWEST_LINES_IN_BLOCK = 4
 
 
-class Notice(Struct, frozen=True, gc=False):
-    """A firing, as it is written out."""
+class Batch(Struct):
+    """Events by column, with the lines that they came from."""
 
-    row: int
-    time: str
-    entity: str
-    rule: str
-
-
-class Alert(Notice, frozen=True, gc=False):
-    """With its rule's figures from data that it was not fitted on, or None where there are none."""
-
-    probability: float | None = None
-    probability_low: float | None = None
-    probability_high: float | None = None
-    support: int | None = None
-    lead_time_seconds: float | None = None
+    rows: Sequence[int]
+    entities: list[str]
+    times: list[int]
+    columns: list[Column]
+    """One for each tested feature."""
+    origins: Sequence[str]
+    numbers: Sequence[int]
+    lines: Sequence[bytes]
 
 
-def _alert_maker(figures: Figures | None) -> Callable[[int, str, str, str], Notice]:
-    if figures is None or figures.on == "training":
-        return Alert
-    lead = None if figures.lead is None else figures.lead / SECOND
-    carried = figures.probability, figures.low, figures.high, figures.support, lead
-    return lambda row, time, entity, rule: Alert(row, time, entity, rule, *carried)
-
-
-class Skips:
-    """Counts skipped lines by cause. It reports the first few of each cause, and after those one a minute."""
-
-    def __init__(self, report: Callable[[str], None], clock: Callable[[], float] = time.monotonic) -> None:
-        self.counts: Counter[str] = Counter()
-        self._report = report
-        self._clock = clock
-        self._last_report: dict[str, float] = {}
-
-    def add(self, cause: str, message: str) -> None:
-        self.counts[cause] += 1
-        count, now = self.counts[cause], self._clock()
-        if count <= _REPORTED_IN_FULL or now - self._last_report[cause] >= _SECONDS_BETWEEN_REPORTS:
-            self._last_report[cause] = now
-            note = f" ({count:,} {cause} so far; at most one a minute is shown)" if count >= _REPORTED_IN_FULL else ""
-            self._report(message + note)
+class FeedState(Struct):
+    splitter: LineSplitter = field(default_factory=LineSplitter)
+    layout: LayoutState = field(default_factory=LayoutState)
+    times: tuple[datetime | None, int] = (None, MIN_TIME)
+    date_order: str | None = None
+    """The one that the file has proved."""
+    duplicates: bytearray = field(default_factory=bytearray)
+    took_unfinished: bool = False
+    """Whether the last line was read without its end, which may yet come."""
 
 
 class Feed:
-    """Runs a ruleset over the lines of one source, which messages call `origin`."""
+    """Reads one source, which messages call `origin`. The rows of each batch count from 0 within its lines.
+
+    `reread` gives the lines of a file anew. A source that is not `finite` may have more to tell later.
+    """
 
     def __init__(
         self,
         ruleset: Ruleset,
         origin: str,
-        report: Callable[[str], None],
-        every_firing: bool = False,
+        rejects: Rejects,
         attributes: Attributes | None = None,
+        state: FeedState | None = None,
+        reread: Callable[[], Batches] | None = None,
+        finite: bool = False,
     ) -> None:
-        self._alerts = None if every_firing else Alerts(ruleset)
-        if self._alerts and not any(self._alerts.alerting):
-            report("no rule will alert, as none is within the operating point; `timeweaver compile --top N` sets it")
-        self._makers = [Notice if every_firing else _alert_maker(figures_of(ruleset, rule)) for rule in ruleset.rules]
-        self._monitor = Monitor(ruleset)
-        self._ruleset, self._origin, self._report, self._attributes = ruleset, origin, report, attributes
+        self._ruleset, self._origin, self._rejects, self._attributes = ruleset, origin, rejects, attributes
+        self._state = state or FeedState()
+        self._reread, self._finite = reread, finite
         self._reading = Reading.of(ruleset)
-        self._reader = RecordReader(ruleset)
-        self._duplicates = Duplicates() if self._reading.drop_duplicates else None
+        self._reader = self._new_reader(self._state.times)
+        self._duplicates = Duplicates(self._state.duplicates) if self._reading.drop_duplicates else None
         self._case = CaseWatch(ruleset)
-        features = [name for name in ruleset.tested_features() if not (attributes and name in attributes.columns)]
+        self._features = ruleset.tested_features()
+        features = [name for name in self._features if not (attributes and name in attributes.columns)]
         self._wanted = tuple(dict.fromkeys((ruleset.time, *ruleset.entity, *features)))
         self._keys = KeyFinder(self._wanted)
-        self._unseen_features = set(features)
-        self._reread: Callable[[], Batches] | None = None
-        self._had_ambiguous_date = False
-        self._dropped = 0
-        self._line = 0
-        self.rows = 0
-        self.skips = Skips(report)
-
-    @property
-    def events(self) -> int:
-        """How many rows reached the rules."""
-        return self.rows - self.skips.counts.total() - self._dropped
-
-    @property
-    def failed(self) -> bool:
-        """Whether the source as a whole did not suit the rules."""
-        return bool(self.rows) and (not self.events or bool(self._unseen_features) or self._had_ambiguous_date)
-
-    def run(self, batches: Batches, reread: Callable[[], Batches] | None = None) -> Iterator[list[Notice]]:
-        """Yield the notices of each batch. `reread` gives the lines anew, where the source is a file."""
-        layout = Layout(batches, self._origin, self._wanted, self._reading)
-        self._line, self._reread = layout.header_lines, reread
+        self._layout = Layout(origin, self._wanted, self._reading, self._state.layout)
+        self._blocks = None
+        if not self._duplicates:
+            with suppress(ValueError):
+                self._blocks = BlockReader(ruleset, self._wanted, attributes)
+        self.unseen_features = set(features)
+        self.had_ambiguous_date = False
+        self.events = 0
         # A live stream may take long to bring more events.
-        warn_at: int | None = _EVENTS_BEFORE_WARNING if reread else 1
-        for lines in layout.batches:
-            yield self._push(lines, layout)
-            if warn_at and self.events >= warn_at and self._unseen_features:
-                self._report(self._about_unseen("no event has had so far"))
-                warn_at = None
-        try:
-            layout.finish()
-        except InputError as error:
-            self._skip("unreadable", layout, str(error))
+        self._warn_at = _EVENTS_BEFORE_WARNING if finite else 1
 
-    def _push(self, lines: list[bytes], layout: Layout) -> list[Notice]:
-        notices = []
-        time_of, entity_of, values_of = self._reader.time, self._reader.entity, self._reader.values
-        match, alerts, unseen = self._monitor.push_values, self._alerts, self._unseen_features
-        decode, duplicates, attributes, checked = layout.decode, self._duplicates, self._attributes, self._case.checked
-        for line in lines:
-            self._line += 1
-            try:
-                record = decode(line)
-                if record is None:
-                    continue
+    @property
+    def state(self) -> FeedState:
+        """Not a copy: it is to be encoded at once, or handed to the feed that takes over."""
+        self._state.times = self._reader.times.state
+        return self._state
+
+    def read(self, data: bytes) -> tuple[Batch, int]:
+        """The events that these bytes complete, and the number of rows, skipped ones included."""
+        lines = self._state.splitter.split(data)
+        if lines and self._state.took_unfinished:
+            self._state.took_unfinished = False
+            if not lines[0].strip():
+                del lines[0]
+        return self._events(*self._layout.take(lines))
+
+    def finish(self, may_grow: bool = False) -> tuple[Batch, int]:
+        """`read` for what is left at the end. If the file `may_grow`, half a JSON object waits for its other half."""
+        lines = self._state.splitter.rest()
+        if lines and may_grow and self._layout.decode is decode_line and _is_half_written(lines[-1]):
+            self._state.splitter.unfinished += lines.pop()
+            self._rejects.report(f"{self._origin}: the last line is not complete, and is left for the next run")
+        elif lines:
+            self._state.took_unfinished = True
+        batch, rows = self._events(*self._layout.take(lines, is_last=True))
+        try:
+            self._layout.finish()
+        except InputError as error:
+            self._reject(UNREADABLE, self._state.layout.line, b"", str(error))
+            rows += 1
+        return batch, rows
+
+    def start_over(self) -> None:
+        """Go on with a new file or pipe, which may have its own header. The year and the repeated hour carry over."""
+        state = self._state
+        if state.splitter.unfinished:
+            cut = bytes(state.splitter.unfinished)
+            self._rejects.add(UNREADABLE, self._origin, state.layout.line + 1, cut, "the line was cut off by a stop")
+        state.splitter, state.took_unfinished = LineSplitter(), False
+        state.layout = LayoutState(earlier=state.layout.format or state.layout.earlier)
+        self._layout = Layout(self._origin, self._wanted, self._reading, state.layout)
+
+    def count_rows(self, batches: Batches) -> int:
+        """How many rows a whole file has. Changes no state."""
+        layout, count = Layout(self._origin, self._wanted, self._reading), 0
+        for _, lines in layout.taken(batches):
+            is_json = layout.decode is decode_line
+            for line in lines:
                 try:
-                    moment = time_of(record)
-                except AmbiguousDateError:
-                    self._settle_date_order()
-                    time_of = self._reader.time
-                    moment = time_of(record)
-                entity = entity_of(record)
-                if entity is None:
-                    self._skip("without an entity", layout, self._why_no_entity(record))
-                    continue
-                if duplicates and duplicates.repeats(entity, moment, record):
-                    self.rows += 1
-                    self._dropped += 1
-                    continue
-                if attributes:
-                    record.update(attributes.of(entity))
-                values = values_of(record)
-                firings = match(entity, moment, values)
-            except InputError as error:
-                if isinstance(error, AmbiguousDateError):
-                    if self._reread:
-                        raise AmbiguousDateError(f"{layout.place(self._line)}: {error}") from None
-                    self._had_ambiguous_date = True
-                self._skip("out of order" if isinstance(error, OutOfOrderError) else "unreadable", layout, str(error))
-                continue
-            self.rows += 1
-            if unseen:
-                unseen.difference_update([name for name in unseen if self._keys.find(name, record)])
-            if hash(values) not in checked:
-                for message in self._case.check(values):
-                    self._report(f"{layout.place(self._line)}: {message}")
-            for firing in firings:
-                if alerts is None or alerts.admit(entity, moment, firing.index):
-                    notices.append(self._makers[firing.index](self.rows, format_time(moment), entity, firing.rule))
-        return notices
+                    count += (is_json and line[:1] == b"{") or layout.decode(line) is not None
+                except InputError:
+                    count += 1
+        return count + bool(layout.state.table.held)
 
-    def summary(self) -> list[str]:
-        """What the owner of the log should know at its end. A clean log has nothing."""
-        messages = []
-        if counts := self.skips.counts:
-            causes = ", ".join(f"{count:,} {cause}" for cause, count in counts.items())
-            messages.append(f"{self._origin}: skipped {counts.total():,} of {self.rows:,} rows: {causes}")
-        if self.events and self._unseen_features:
-            messages.append(self._about_unseen("no event had"))
-        return messages
-
-    def _settle_date_order(self) -> None:
-        """Take the order that the whole file proves, as batch reading does."""
-        if self._reread is None:
-            return
-        rows = Layout(self._reread(), self._origin, self._wanted, self._reading).records()
-        time = self._ruleset.time
-        cells = (row.get(self._keys.find(time, row) or time) for _, row in rows if isinstance(row, dict))
-        try:
-            order = date_order_of(cells)
-        except InputError as error:
-            raise AmbiguousDateError(str(error)) from None
-        self._reader = RecordReader(self._ruleset, replace(self._reading, date_order=order))
-
-    def _about_unseen(self, what: str) -> str:
-        names = ", ".join(map(repr, sorted(self._unseen_features)))
-        is_attribute = not self._unseen_features.isdisjoint(self._reading.attributes)
+    def about_unseen(self, what: str) -> str:
+        names = ", ".join(map(repr, sorted(self.unseen_features)))
+        is_attribute = not self.unseen_features.isdisjoint(self._reading.attributes)
         hint = "; give the side table with --attributes" if is_attribute else ""
         return f"{self._origin}: the rules test {names}, which {what}{hint}"
 
+    def _events(self, first: int, lines: list[bytes]) -> tuple[Batch, int]:
+        block = None
+        if self._blocks and self._layout.decode is decode_line and len(lines) >= _FEWEST_LINES_IN_BLOCK:
+            block = self._blocks.read(lines, self._reader)
+        distinct: Sequence[Collection[str | None]]
+        if block:
+            rows, distinct = len(lines), block.distinct
+            origins, numbers = [self._origin] * rows, range(first, first + rows)
+            batch = Batch(range(rows), block.entities, block.times, block.columns, origins, numbers, lines)
+            self.unseen_features &= block.absent
+            self.events += rows
+        else:
+            batch, rows = self._line_by_line(first, lines)
+            distinct = [set(column) for column in batch.columns]
+        for place, value, message in self._case.check(distinct):
+            self._rejects.report(f"{self._origin}:{batch.numbers[batch.columns[place].index(value)]}: {message}")
+        if self._warn_at and self.events >= self._warn_at and self.unseen_features:
+            self._rejects.report(self.about_unseen("no event has had so far"))
+            self._warn_at = 0
+        return batch, rows
+
+    def _line_by_line(self, first: int, lines: list[bytes]) -> tuple[Batch, int]:
+        layout, unseen, events, rows = self._layout, self.unseen_features, [], 0
+        for number, line in enumerate(lines, first):
+            try:
+                record = layout.decode(line)
+                if record is None:
+                    continue
+                moment, entity = self._time(record), self._reader.entity(record)
+                if entity is None:
+                    self._reject(NO_ENTITY, number, line, self._why_no_entity(record))
+                elif not (self._duplicates and self._duplicates.repeats(record)):
+                    if self._attributes:
+                        record.update(self._attributes.of(entity))
+                    values = self._reader.values(record)
+                    events.append((rows, entity, moment, layout.start_of_row(number), layout.row_text(line), *values))
+                    self.events += 1
+                    if unseen:
+                        unseen -= {name for name in unseen if self._keys.cell(name, record) is not ABSENT}
+            except InputError as error:
+                if isinstance(error, AmbiguousDateError):
+                    if self._finite:
+                        raise AmbiguousDateError(f"{self._origin}:{layout.start_of_row(number)}: {error}") from None
+                    self.had_ambiguous_date = True
+                self._reject(UNREADABLE, number, line, str(error))
+            rows += 1
+        fields = list(map(list, zip(*events, strict=True))) or [[] for _ in range(5 + len(self._features))]
+        places, entities, times, numbers, texts, *columns = fields
+        return Batch(places, entities, times, columns, [self._origin] * len(events), numbers, texts), rows
+
+    def _time(self, record: Record) -> int:
+        try:
+            return self._reader.time(record)
+        except AmbiguousDateError:
+            self._settle_date_order()
+            return self._reader.time(record)
+
+    def _settle_date_order(self) -> None:
+        """Take the order that the whole file proves, as batch reading does."""
+        reread, self._reread = self._reread, None
+        if reread is None:
+            return
+        rows = Layout(self._origin, self._wanted, self._reading).records(reread())
+        cells = (self._keys.cell(self._ruleset.time, row) for _, row in rows if isinstance(row, dict))
+        try:
+            self._state.date_order = date_order_of(cell for cell in cells if cell is not ABSENT)
+        except InputError as error:
+            raise AmbiguousDateError(str(error)) from None
+        self._reader = self._new_reader(self._reader.times.state)
+
+    def _new_reader(self, times: tuple[datetime | None, int]) -> RecordReader:
+        order = self._reading.date_order or self._state.date_order
+        reader = RecordReader(self._ruleset, replace(self._reading, date_order=order))
+        reader.times.state = times
+        return reader
+
     def _why_no_entity(self, record: Record) -> str:
         reason = f"the row has no entity ({', '.join(self._ruleset.entity)})"
-        absent = [name for name in self._ruleset.entity if self._keys.find(name, record) is None]
+        absent = [name for name in self._ruleset.entity if self._keys.cell(name, record) is ABSENT]
         return f"{reason}: {no_such_column(absent[0], record)}" if absent and not self.events else reason
 
-    def _skip(self, cause: str, layout: Layout, reason: str) -> None:
-        self.rows += 1
-        self.skips.add(cause, f"{layout.place(self._line)}: {reason}")
+    def _reject(self, cause: str, number: int, line: bytes, reason: str) -> None:
+        self._rejects.add(cause, self._origin, self._layout.start_of_row(number), self._layout.row_text(line), reason)
+
+
+def _is_half_written(line: bytes) -> bool:
+    try:
+        decode_line(line)
+    except InputError:
+        return line.startswith(b"{")
+    return False

@@ -32,7 +32,7 @@ class LineParser:
     """Reads lines by the `pattern` or `format` of a reading, which must have one."""
 
     def __init__(self, reading: Reading) -> None:
-        self._format = reading.format
+        self.reading, self._format = reading, reading.format
         self.columns: tuple[str, ...] = ()
         """The keys of every record. Empty for journald, whose fields come and go."""
         if reading.pattern is not None:

@@ -1,10 +1,9 @@
 """How a record, which maps column names to raw cells, becomes an event."""
 
 from collections.abc import Iterable, Mapping
-from difflib import get_close_matches
 from typing import Any
 
-from twruntime.columns import KeyFinder, find_column
+from twruntime.columns import ABSENT, KeyFinder, find_column
 from twruntime.errors import InputError
 from twruntime.masking import mask
 from twruntime.model import Ruleset
@@ -23,16 +22,26 @@ class RecordReader:
     Text under its exact name, the usual cell, is handled in line to save a call per event.
     """
 
-    __slots__ = ("_entity_column", "_entity_columns", "_features", "_keys", "_masked", "_read_time", "_time_column")
+    __slots__ = (
+        "_entity_column",
+        "_entity_columns",
+        "_features",
+        "_keys",
+        "_read_time",
+        "_time_column",
+        "masked",
+        "times",
+    )
 
     def __init__(self, ruleset: Ruleset, reading: Reading | None = None) -> None:
         reading = reading or Reading.of(ruleset)
         self._time_column = ruleset.time
-        self._read_time = TimeReader(reading).__call__
+        self.times = TimeReader(reading)
+        self._read_time = self.times.__call__
         self._entity_columns = ruleset.entity
         self._features = ruleset.tested_features()
-        self._masked = {name for name in (*self._features, *ruleset.entity) if find_column(name, reading.mask)}
-        is_plain = len(ruleset.entity) == 1 and ruleset.entity[0] not in self._masked
+        self.masked = {name for name in (*self._features, *ruleset.entity) if find_column(name, reading.mask)}
+        is_plain = len(ruleset.entity) == 1 and ruleset.entity[0] not in self.masked
         self._entity_column = ruleset.entity[0] if is_plain else None
         self._keys = KeyFinder((ruleset.time, *ruleset.entity, *ruleset.features))
 
@@ -40,10 +49,9 @@ class RecordReader:
         """The time in microseconds. Raises InputError if it is missing or unreadable."""
         raw = record.get(self._time_column)
         if raw is None:
-            key = self._keys.find(self._time_column, record)
-            if key is None:
+            raw = self._keys.cell(self._time_column, record)
+            if raw is ABSENT:
                 raise InputError(f"the time is missing: {no_such_column(self._time_column, record)}")
-            raw = record[key]
         return self._read_time(raw)
 
     def entity(self, record: Record) -> str | None:
@@ -55,7 +63,7 @@ class RecordReader:
 
     def values(self, record: Record) -> tuple[str | None, ...]:
         """The values of `ruleset.tested_features()`."""
-        if self._masked:
+        if self.masked:
             return tuple([self._value(record, feature) for feature in self._features])
         values: tuple[str | None, ...] = ()
         for feature in self._features:
@@ -67,9 +75,9 @@ class RecordReader:
         return values
 
     def _value(self, record: Record, column: str) -> str | None:
-        key = column if column in record else self._keys.find(column, record)
-        text = None if key is None else value_text(record[key])
-        return mask(text) if text and column in self._masked else text
+        cell = self._keys.cell(column, record)
+        text = None if cell is ABSENT else value_text(cell)
+        return mask(text) if text and column in self.masked else text
 
 
 def no_such_column(name: str, present: Iterable[object]) -> str:
@@ -78,6 +86,8 @@ def no_such_column(name: str, present: Iterable[object]) -> str:
     >>> no_such_column("host", ["time", "Host"])
     "there is no column 'host' (did you mean 'Host'?); the columns are 'time', 'Host'"
     """
+    from difflib import get_close_matches
+
     columns = [str(column) for column in present]
     by_folded = {column.strip().casefold(): column for column in columns}
     near = get_close_matches(name.casefold(), by_folded, n=1)

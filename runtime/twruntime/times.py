@@ -7,7 +7,10 @@ from calendar import isleap
 from contextlib import suppress
 from datetime import UTC, date, datetime, timedelta
 from decimal import Decimal
+from itertools import repeat
 from numbers import Real
+from operator import floordiv, itemgetter, sub
+from typing import Any
 
 from twruntime.durations import DAY, SECOND
 from twruntime.errors import InputError
@@ -27,6 +30,11 @@ MILLISECONDS_FROM = 10**11
 MICROSECONDS_FROM = 10**14
 NANOSECONDS_FROM = 10**17
 
+_UNITS_BY_MAGNITUDE = (
+    (0, MILLISECONDS_FROM, SECOND),
+    (MILLISECONDS_FROM, MICROSECONDS_FROM, 1_000),
+    (MICROSECONDS_FROM, NANOSECONDS_FROM, 1),
+)
 _NANOSECONDS_IN = {"s": 10**9, "ms": 10**6, "us": 10**3, "ns": 1, "excel": 86_400 * 10**9}
 _EXCEL_EPOCH = datetime(1899, 12, 30)
 
@@ -92,6 +100,26 @@ class TimeReader:
     def is_stateful(self) -> bool:
         """Whether the settings, or the cells so far, make the order of calls matter."""
         return self._zone is not None or self._last_yearless is not None
+
+    @property
+    def state(self) -> tuple[datetime | None, int]:
+        """What earlier rows have told of the year and of a repeated hour."""
+        return self._last_yearless, self._last_repeated
+
+    @state.setter
+    def state(self, state: tuple[datetime | None, int]) -> None:
+        self._last_yearless, self._last_repeated = state
+
+    def many(self, cells: list[Any]) -> list[int]:
+        """A call for each of these cells from JSON. If one raises, the state stays as it was."""
+        if self._plain and (times := _of_one_kind(cells)):
+            return times
+        before = self.state
+        try:
+            return list(map(self.__call__, cells))
+        except InputError:
+            self.state = before
+            raise
 
     def __call__(self, raw: object) -> int:
         if self._plain:
@@ -192,6 +220,26 @@ class TimeReader:
                 f"there is no {_shown.repr(raw)} in {year}; give the log's first year with --year"
             ) from None
         return moment.replace(year=year)
+
+
+def _of_one_kind(cells: list[Any]) -> list[int] | None:
+    """Read numbers of one unit, or ISO 8601, without a Python call for each. Anything else gives None."""
+    kinds = set(map(type, cells))
+    if kinds == {str}:
+        with suppress(IndexError, TypeError, ValueError):
+            if set(map(itemgetter(13), cells)) == {":"}:
+                moments = list(map(_from_iso_format, cells))
+                epoch = _NAIVE_EPOCH if moments[0].tzinfo is None else _EPOCH
+                times = list(map(floordiv, map(sub, moments, repeat(epoch)), repeat(_MICROSECOND)))
+                return times if min(times) >= MIN_TIME and max(times) <= MAX_TIME else None
+    elif kinds and kinds <= {int, float}:
+        least, most = min(cells), max(cells)  # JSON has no NaN, which would upset these.
+        for start, end, unit in _UNITS_BY_MAGNITUDE:
+            if start <= least and most < end:
+                if float in kinds:
+                    return [(whole := int(cell)) * unit + round((cell - whole) * unit) for cell in cells]
+                return [cell * unit for cell in cells]
+    return None
 
 
 def _from_format(text: str, time_format: str) -> tuple[datetime, bool]:

@@ -32,14 +32,13 @@ def ruleset(**reading):
 @pytest.fixture
 def run(tmp_path, monkeypatch, capfd):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr("twruntime.monitor.find_spec", lambda name: None)
 
     def run(log, *options, **reading):
         (tmp_path / "rules.twb").write_bytes(dumps(ruleset(**reading)))
         (tmp_path / "log").write_bytes(log if isinstance(log, bytes) else log.encode())
         status = main(["rules.twb", "log", "--every-firing", *options])
         out, err = capfd.readouterr()
-        return status, [json.loads(text) for text in out.splitlines()], err
+        return status, [{key: json.loads(text)[key] for key in FIRING} for text in out.splitlines()], err
 
     return run
 
@@ -113,9 +112,10 @@ def test_a_value_that_nearly_matches_is_named_once(run, value):
 
 @pytest.mark.parametrize("lines", [[b"title", b"time;host"], [b'{"time": 1}'], [b"Mar  1 12:00:00 a b: c"]])
 def test_no_more_is_read_than_tells_the_format(lines):
-    batches = iter([*([line] for line in lines), [b"later"]])
-    Layout(batches, "log", ("time", "host"), Reading())
-    assert next(batches) == [b"later"]
+    layout = Layout("log", ("time", "host"), Reading())
+    for line in lines:
+        layout.take([line])
+    assert layout.take([b"later"]) == (len(lines) + 1, [b"later"])
 
 
 @settings(derandomize=True, max_examples=100, deadline=None)
@@ -123,8 +123,8 @@ def test_no_more_is_read_than_tells_the_format(lines):
 def test_rows_are_split_as_by_the_csv_module(rows):
     text = io.StringIO()
     csv.writer(text).writerows([("a", "b"), *rows])
-    layout = Layout(iter([text.getvalue().encode().split(b"\n")]), "log", ("a", "b"), Reading())
-    assert [(record["a"], record["b"]) for _, record in layout.records()] == rows
+    records = Layout("log", ("a", "b"), Reading()).records(iter([text.getvalue().encode().split(b"\n")]))
+    assert [(record["a"], record["b"]) for _, record in records] == rows
 
 
 def test_syslog_has_named_columns():

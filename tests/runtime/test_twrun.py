@@ -8,9 +8,9 @@ import sys
 import pytest
 
 from twruntime import dumps
-from twruntime.feed import Skips
 from twruntime.lines import MAX_LINE_BYTES, line_batches
 from twruntime.model import Condition, Group, Member, Pattern, Rule, Ruleset
+from twruntime.rejects import Rejects
 from twruntime.twrun import main
 
 HOT = Rule("hot", Pattern(0, (Group((Member((Condition("code", ("HOT",)),)),)),)))
@@ -57,11 +57,10 @@ def live(rules):
 
 
 def test_alerts_are_written_as_json_lines(run):
-    assert run(line(0, code="OK") + b"\n" + line(1.5) + line(2)) == (
-        0,
-        [{"row": 2, "time": "1970-01-01T00:00:01.500000Z", "entity": "a", "rule": "hot"} | dict.fromkeys(FIGURES)],
-        "",
-    )
+    status, [alert], err = run(line(0, code="OK") + b"\n" + line(1.5) + line(2))
+    expected = {"row": 2, "time": "1970-01-01T00:00:01.500000Z", "entity": "a", "rule": "hot"} | dict.fromkeys(FIGURES)
+    assert (status, err) == (0, "")
+    assert expected.items() <= alert.items()
 
 
 def test_every_firing_is_written_on_request(run):
@@ -70,11 +69,11 @@ def test_every_firing_is_written_on_request(run):
 
 
 def test_bad_lines_are_reported_and_counted_as_rows(run):
-    log = line(5) + b"\n{oops\n" + line("noon") + line(4) + line(6, host=None) + b"[1]\n\xff\n" + line(100)
+    log = line(5) + line(9) + b"\n{oops\n" + line("noon") + line(4) + line(6, host=None) + b"[1]\n\xff\n" + line(100)
     status, alerts, err = run(log)
-    assert (status, [alert["row"] for alert in alerts]) == (0, [1, 8])
-    assert [text.split(": ")[1] for text in err.splitlines()] == [*(f"log:{n}" for n in range(3, 9)), "log"]
-    assert "skipped 6 of 8 rows: 4 unreadable, 1 out of order, 1 without an entity" in err
+    assert (status, [alert["row"] for alert in alerts]) == (0, [1, 9])
+    assert [text.split(": ")[1] for text in err.splitlines()] == [*(f"log:{n}" for n in (4, 5, 7, 8, 9, 6)), "log"]
+    assert "skipped 6 of 9 rows: 4 unreadable, 1 without an entity, 1 late" in err
 
 
 def test_a_log_without_a_usable_line_fails_without_flooding(run):
@@ -84,10 +83,10 @@ def test_a_log_without_a_usable_line_fails_without_flooding(run):
 
 def test_reports_resume_after_a_minute():
     reports = []
-    skips = Skips(reports.append, iter([0] * 12 + [59, 60, 61]).__next__)
+    rejects = Rejects(reports.append, None, iter([0] * 12 + [59, 60, 61]).__next__)
     for number in range(1, 16):
-        skips.add("unreadable", str(number))
-    assert [int(report.split()[0]) for report in reports] == [*range(1, 11), 14]
+        rejects.add("unreadable", "log", 1, b"", str(number))
+    assert [int(report.split()[1]) for report in reports] == [*range(1, 11), 14]
 
 
 def test_a_feature_that_no_event_had_is_named(run):

@@ -13,7 +13,7 @@ import polars as pl
 from twlearn.reading.columns import series_of
 from twlearn.reading.files import File
 from twlearn.reading.table import Request, Table, bad_row, positions_of
-from twruntime.columns import KeyFinder
+from twruntime.columns import ABSENT, KeyFinder
 from twruntime.errors import InputError
 from twruntime.jsonlines import decode_line
 from twruntime.lines import MAX_LINE_BYTES
@@ -34,7 +34,7 @@ def read_json_lines(file: File, request: Request) -> Table:
     if suspects := [name for name in request.names if cells[name].null_count() == len(cells[name]) > 0]:
         header = _keys(file, request, suspects)
         for name in suspects:
-            if not KeyFinder(names).find(name, dict.fromkeys(header)):
+            if not KeyFinder(names).find(name, dict.fromkeys(header)) and not _is_path(name, file, request):
                 if name in request.required:
                     raise InputError(f"{file.name}: {no_such_column(name, header)}")
                 del cells[name]
@@ -53,7 +53,7 @@ def _batches(file: File, keys: list[str], request: Request, unreadable: list[int
     if request.reading.format != "journald" and all(key.isprintable() and not {'"', "\\"} & set(key) for key in keys):
         shape = msgspec.defstruct("Cells", [(field, Any, None) for field in fields], rename=fields, gc=False)
         decode = msgspec.json.Decoder(shape).decode
-    find, first_line, first_row = KeyFinder(keys).find, 1, 0
+    cell, first_line, first_row = KeyFinder(keys).cell, 1, 0
     with file.open() as stream:
         while lines := stream.readlines(_BATCH_BYTES):
             columns = None
@@ -62,15 +62,22 @@ def _batches(file: File, keys: list[str], request: Request, unreadable: list[int
                     structs = list(map(decode, filterfalse(bytes.isspace, lines)))
                     columns = [list(map(attrgetter(field), structs)) for field in fields]
             if columns is None or any(
-                None in cells and _may_be_respelled(key, lines) for key, cells in zip(keys, columns, strict=True)
+                None in cells and ("." in key or _may_be_respelled(key, lines))
+                for key, cells in zip(keys, columns, strict=True)
             ):
                 found = [record for _, record in _decode(file, lines, first_line, request)]
                 unreadable += [row for row, record in enumerate(found, first_row) if record is None]
                 records = [record or {} for record in found]
-                columns = [[it[key] if key in it else it.get(find(key, it) or key) for it in records] for key in keys]
+                columns = [[None if (raw := cell(key, it)) is ABSENT else raw for it in records] for key in keys]
             yield columns
             first_line += len(lines)
             first_row += len(columns[0]) if columns else 0
+
+
+def _is_path(name: str, file: File, request: Request) -> bool:
+    """Whether the name leads through the nested objects of some line."""
+    cell = KeyFinder(request.names).cell
+    return "." in name and any(cell(name, record or {}) is not ABSENT for _, record in _records(file, request))
 
 
 def _may_be_respelled(key: str, lines: list[bytes]) -> bool:

@@ -1,0 +1,129 @@
+"""Reads a block of JSON Lines by columns, with no Python call per line. It gives what `RecordReader` would."""
+
+from collections.abc import Collection, Sequence
+from itertools import chain
+from operator import attrgetter
+from typing import Any
+
+import msgspec
+
+from twruntime.attributes import Attributes
+from twruntime.columns import ABSENT, KeyFinder
+from twruntime.lines import MAX_LINE_BYTES
+from twruntime.masking import mask
+from twruntime.model import Ruleset
+from twruntime.records import RecordReader
+from twruntime.values import entity_name, value_text
+
+Column = list[str | None]
+
+_decode_object = msgspec.json.Decoder(dict).decode
+
+
+class Block(msgspec.Struct):
+    entities: list[str]
+    times: list[int]
+    columns: list[Column]
+    """One for each tested feature."""
+    distinct: list[Collection[str | None]]
+    """The values of each column."""
+    absent: set[str]
+    """The features that no line has."""
+
+
+class BlockReader:
+    """Raises ValueError if a wanted key needs escapes, which msgspec allows in no field's name."""
+
+    def __init__(self, ruleset: Ruleset, wanted: Sequence[str], attributes: Attributes | None) -> None:
+        self._ruleset, self._attributes = ruleset, attributes
+        self._features = ruleset.tested_features()
+        fields = {f"cell{place}": name for place, name in enumerate(wanted)}
+        self._getters = {name: attrgetter(field) for field, name in fields.items()}
+        shape = msgspec.defstruct("Cells", [(field, Any, ABSENT) for field in fields], rename=fields, gc=False)
+        self._decode = msgspec.json.Decoder(shape).decode
+        self._keys = KeyFinder((ruleset.time, *ruleset.entity, *ruleset.features))
+        self._objects: list[dict[str, Any]] = []
+
+    def read(self, lines: list[bytes], reader: RecordReader) -> Block | None:
+        """None unless every line is an event. `reader` is then as it was."""
+        text = b"\n".join(lines)
+        if len(text) > MAX_LINE_BYTES:
+            return None
+        try:
+            if not text.isascii():
+                # msgspec does not check the text of the keys that it skips.
+                text.decode()
+            return self._read(list(map(self._decode, lines)), lines, reader)
+        except (ValueError, msgspec.DecodeError, RecursionError):
+            return None
+        finally:
+            self._objects = []
+
+    def _read(self, structs: list[Any], lines: list[bytes], reader: RecordReader) -> Block | None:
+        absent: set[str] = set()
+
+        def column(name: str) -> tuple[Column, Collection[str | None]]:
+            cells = list(map(self._getters[name], structs))
+            try:
+                distinct: set[Any] | None = set(cells)
+            except TypeError:
+                distinct = None
+            if distinct is None or ABSENT in distinct:
+                cells, distinct = self._completed(name, cells, lines), None
+                if cells.count(ABSENT) == len(cells):
+                    absent.add(name)
+                cells = [None if cell is ABSENT else cell for cell in cells]
+            return _values(cells, distinct, name in reader.masked)
+
+        parts = [column(name) for name in self._ruleset.entity]
+        if any(None in distinct for _, distinct in parts):
+            return None
+        entities = _entities([values for values, _ in parts]) if parts else [""] * len(lines)
+        side = self._attributes
+        features = [
+            _values([side.of(entity)[name] for entity in entities], None, name in reader.masked)
+            if side and name in side.columns
+            else column(name)
+            for name in self._features
+        ]
+        cells = list(map(self._getters[self._ruleset.time], structs))
+        if cells[0] is ABSENT:
+            cells = self._completed(self._ruleset.time, cells, lines)
+        times = reader.times.many(cells)
+        return Block(entities, times, [values for values, _ in features], [seen for _, seen in features], absent)
+
+    def _completed(self, name: str, cells: list[Any], lines: list[bytes]) -> list[Any]:
+        """Look for the absent cells under other spellings of the name, and in nested objects."""
+        objects = self._objects = self._objects or list(map(_decode_object, lines))
+        folded = name.strip().casefold()
+        if "." not in name and all(
+            key == name or key.strip().casefold() != folded for key in set(chain.from_iterable(objects))
+        ):
+            return cells
+        find = self._keys.cell
+        return [find(name, record) if cell is ABSENT else cell for cell, record in zip(cells, objects, strict=True)]
+
+
+def _values(cells: list[Any], distinct: set[Any] | None, is_masked: bool) -> tuple[Column, Collection[str | None]]:
+    if distinct is None or not _are_values(distinct):
+        cells = list(map(str if set(map(type, cells)) == {int} else value_text, cells))
+        distinct = set(cells)
+    if is_masked:
+        masked = {text: text and mask(text) for text in distinct}
+        return list(map(masked.__getitem__, cells)), set(masked.values())
+    return cells, distinct
+
+
+def _are_values(distinct: set[Any]) -> bool:
+    texts = list(distinct - {None} if None in distinct else distinct)
+    try:
+        return "" not in distinct and list(map(str.strip, texts)) == texts
+    except TypeError:
+        return False
+
+
+def _entities(parts: list[Any]) -> list[Any]:
+    if len(parts) == 1:
+        return list(parts[0])
+    keys = list(zip(*parts, strict=True))
+    return list(map({key: entity_name(key) for key in set(keys)}.__getitem__, keys))
