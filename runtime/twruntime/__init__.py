@@ -1,8 +1,9 @@
 """The edge part of Timeweaver: compiled rulesets and the monitor that runs them."""
 
-from twruntime.errors import InputError, OutOfOrderError, RulesetError, TimeweaverError, TimeweaverWarning
+from twruntime.errors import InputError, OutOfOrderError, RulesetError, StateError, TimeweaverError, TimeweaverWarning
 from twruntime.model import Rule, Ruleset
 from twruntime.monitor import Firing, Monitor
+from twruntime.stream import Stream
 from twruntime.twb import checksum, dumps, load, loads
 
 __all__ = [
@@ -13,6 +14,8 @@ __all__ = [
     "Rule",
     "Ruleset",
     "RulesetError",
+    "StateError",
+    "Stream",
     "TimeweaverError",
     "TimeweaverWarning",
     "checksum",

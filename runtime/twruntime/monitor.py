@@ -1,21 +1,26 @@
 """Matching one event at a time."""
 
+import sys
 from array import array
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from datetime import UTC, datetime, timedelta
-from importlib.util import find_spec
+from operator import itemgetter
+from time import monotonic
 from typing import Any
 
 from msgspec import Struct
 
-from twruntime import kernel
-from twruntime.errors import OutOfOrderError
+from twruntime import kernel, snapshots
+from twruntime.durations import SECOND
+from twruntime.errors import InputError, OutOfOrderError
 from twruntime.index import StepIndex
-from twruntime.lowering import Program
 from twruntime.model import Ruleset
 from twruntime.records import RecordReader
-from twruntime.times import format_time
+from twruntime.snapshots import Layout, SavedEntity, Snapshot, Transfer
+from twruntime.source import Reading
+from twruntime.times import MILLISECONDS_FROM, format_time
 from twruntime.validation import validate
+from twruntime.warmup import Warmup, has_numba
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _PLAN_BYTES = 8 * 2**20
@@ -37,7 +42,8 @@ class Firing(Struct, frozen=True, gc=False):
 class Monitor:
     """Runs a ruleset over a stream. One thread at a time may use a monitor.
 
-    `compiled` chooses numba's kernel or the plain one, which fire alike; by default numba is used if it is installed.
+    `compiled` chooses numba's kernel or the plain one, which fire alike. By default the monitor uses numba's if the
+    program has imported numba; otherwise it starts plain, and switches once if it is kept busy and numba is installed.
     """
 
     def __init__(self, ruleset: Ruleset, compiled: bool | None = None) -> None:
@@ -45,64 +51,136 @@ class Monitor:
         self.ruleset = ruleset
         self.skipped = 0
         """How many events had no entity."""
-        program = Program(rule.pattern for rule in ruleset.rules)
+        self._layout = Layout(ruleset)
+        program, reading = self._layout.program, Reading.of(ruleset)
         self._reader = RecordReader(ruleset)
         self._names = [rule.name for rule in ruleset.rules]
         self._features = ruleset.tested_features()
         self._index = StepIndex(program.tests, self._features)
         self._mentioned = [{value: value for value in self._index.mentions[name]} for name in self._features]
         self._plans: dict[tuple[str | None, ...], array[int]] = {}
+        self._plans_by_cells: dict[object, array[int]] = {}
         self._plan_bytes = 0
-        self._fresh_state = bytes(8 * program.state_size)
         self._states: dict[str, array[int]] = {}
         self._fired = array("i", [0]) * max(1, program.rule_count)
-        self._step, self._steps = _choose_kernel(
-            program, find_spec("numba") is not None if compiled is None else compiled
-        )
+        self._cells = itemgetter(*self._features) if self._features else lambda event: ()
+        # The columns whose cells `push` may take as they are. No record has the key None.
+        self._entity_key: Any = ruleset.entity[0] if len(ruleset.entity) == 1 and not reading.mask else None
+        self._seconds_key: Any = None if reading.time_format or reading.time_unit or reading.tzinfo() else ruleset.time
+        self._step: Callable[..., int] = kernel.step
+        self._steps: object = program.steps, program.limits
+        if compiled or (compiled is None and sys.modules.get("numba")):
+            self._compile()
+        elif compiled is None and has_numba():
+            self._warmup, self._step = Warmup(), self._step_while_warming_up
 
     def push(self, event: Mapping[str, Any]) -> list[Firing]:
         """Return every firing of this event, best rule first. Raises if it is older than its entity's latest."""
+        # Whole seconds, a known entity and known values are the usual case, and take no call but the kernel's.
+        if type(event) is not dict:
+            return self._push_unusual(event)
+        try:
+            plan = self._plans_by_cells[self._cells(event)]
+        except (KeyError, TypeError):
+            return self._push_unusual(event)
+        time = event.get(self._seconds_key)
+        time = time * SECOND if type(time) is int and 0 <= time < MILLISECONDS_FROM else self._reader.time(event)
+        entity = event.get(self._entity_key)
+        if type(entity) is not str or (state := self._states.get(entity)) is None or not entity:
+            if (entity := self._reader.entity(event)) is None:
+                self.skipped += 1
+                return []
+            state = self._state(entity)
+        count = self._step(self._steps, plan, state, time, self._fired)
+        return self._firings(count, entity, time) if count else []
+
+    def push_many(self, events: Iterable[Mapping[str, Any]]) -> list[Firing]:
+        """`push` each event. An InputError has the bad event's `position`, and the `firings` of those before it."""
+        firings: list[Firing] = []
+        push = self.push
+        for position, event in enumerate(events):
+            try:
+                firings += push(event)
+            except InputError as error:
+                vars(error).update(position=position, firings=firings)
+                raise
+        return firings
+
+    def push_values(self, entity: str, time: int, values: Sequence[str | None]) -> list[Firing]:
+        """`push` for an event that is already read: microseconds, and the text of each tested feature."""
+        count = self._step(self._steps, self._plan(values), self._state(entity), time, self._fired)
+        return self._firings(count, entity, time) if count else []
+
+    def snapshot(self) -> bytes:
+        """All partial matches, as versioned and checksummed plain data."""
+        entities = {name: SavedEntity(state.tobytes()) for name, state in self._states.items()}
+        counters = {"skipped": self.skipped}
+        return snapshots.pack(Snapshot("Monitor", snapshots.LAYOUT, self._layout.rules, entities, counters))[0]
+
+    @classmethod
+    def restore(cls, ruleset: Ruleset, data: bytes, compiled: bool | None = None) -> "Monitor":
+        """Continue from a snapshot. Rules that it did not know start clean. Raises StateError if it is damaged."""
+        snapshot, monitor = snapshots.unpack(data, "Monitor"), cls(ruleset, compiled)
+        transfer = Transfer(snapshot.rules, monitor._layout)
+        monitor._states = {name: transfer.state(saved.slots) for name, saved in snapshot.entities.items()}
+        monitor.skipped = snapshot.counters.get("skipped", 0)
+        return monitor
+
+    def _push_unusual(self, event: Mapping[str, Any]) -> list[Firing]:
         reader = self._reader
         time, entity = reader.time(event), reader.entity(event)
         if entity is None:
             self.skipped += 1
             return []
-        return self.push_values(entity, time, reader.values(event))
+        plan = self._plan(reader.values(event))
+        cells = [event.get(feature) for feature in self._features]
+        # Only text is remembered, as cells of other types can be equal and yet differ as values, like 1 and True.
+        if {*map(type, cells)} <= {str}:
+            self._spend(sum(map(sys.getsizeof, cells)))
+            self._plans_by_cells[self._cells(event)] = plan
+        count = self._step(self._steps, plan, self._state(entity), time, self._fired)
+        return self._firings(count, entity, time) if count else []
 
-    def push_values(self, entity: str, time: int, values: Sequence[str | None]) -> list[Firing]:
-        """`push` for an event that is already read: microseconds, and the text of each tested feature."""
-        key = tuple(map(dict.get, self._mentioned, values))  # type: ignore[arg-type]
-        plan = self._plans.get(key)
-        if plan is None:
-            plan = self._plan(key)
+    def _state(self, entity: str) -> "array[int]":
         state = self._states.get(entity)
         if state is None:
-            state = self._states[entity] = array("q", self._fresh_state)
-        count = self._step(self._steps, plan, state, time, self._fired)
-        if not count:
-            return []
+            state = self._states[entity] = array("q", [0]) * self._layout.program.state_size
+        return state
+
+    def _firings(self, count: int, entity: str, time: int) -> list[Firing]:
         if count == kernel.OUT_OF_ORDER:
-            latest = format_time(state[kernel.NOW] - kernel.CLOCK_SHIFT)
+            latest = format_time(self._states[entity][kernel.NOW] - kernel.CLOCK_SHIFT)
             raise OutOfOrderError(f"the event at {format_time(time)} is older than {latest}, the latest of {entity!r}")
         names = self._names
         return [Firing(names[index], entity, time, index) for index in self._fired[:count]]
 
-    def _plan(self, values: tuple[str | None, ...]) -> "array[int]":
-        mask = self._index.all_steps
-        for feature, value in zip(self._features, values, strict=True):
-            mask &= self._index.mask(feature, value)
-        plan = self._index.steps_in(mask)
-        self._plan_bytes += 256 + 8 * len(values) + plan.itemsize * len(plan)
-        if self._plan_bytes > _PLAN_BYTES:
-            self._plans.clear()
-            self._plan_bytes = 0
-        self._plans[values] = plan
+    def _plan(self, values: Sequence[str | None]) -> "array[int]":
+        key: tuple[str | None, ...] = tuple(map(dict.get, self._mentioned, values))  # type: ignore[arg-type]
+        plan = self._plans.get(key)
+        if plan is None:
+            mask = self._index.all_steps
+            for feature, value in zip(self._features, key, strict=True):
+                mask &= self._index.mask(feature, value)
+            plan = self._index.steps_in(mask)
+            self._spend(plan.itemsize * len(plan))
+            self._plans[key] = plan
         return plan
 
+    def _spend(self, size: int) -> None:
+        self._plan_bytes += 256 + 8 * len(self._features) + size
+        if self._plan_bytes > _PLAN_BYTES:
+            self._plans.clear()
+            self._plans_by_cells.clear()
+            self._plan_bytes = 0
 
-def _choose_kernel(program: Program, compiled: bool) -> tuple[Callable[..., int], object]:
-    if not compiled:
-        return kernel.step, (program.steps, program.limits)
-    from twruntime import jit
+    def _step_while_warming_up(self, *arguments: Any) -> int:
+        started = monotonic()
+        count = kernel.step(*arguments)
+        if self._warmup.pays_after(started):
+            self._compile()
+        return count
 
-    return jit.step_from_python(), jit.step_table(program)
+    def _compile(self) -> None:
+        from twruntime import jit
+
+        self._step, self._steps = jit.step_from_python(), jit.step_table(self._layout.program)

@@ -52,6 +52,8 @@ def load_entities(arena: Arena, snapshot: Snapshot, transfer: Transfer, stamp: i
             heads[head + reorder.ALERT_TIME] = reorder.LONG_AGO
         else:
             heads[head + reorder.ALERT_RULE] = rule
+        if any(event.number > snapshot.counters.get("arrivals", 0) for event in saved.held):
+            raise damaged("a held event has not arrived yet")
         held += [(event.number, entity, event) for event in saved.held]
     held.sort(key=itemgetter(0))
     for _, entity, event in held:

@@ -1,7 +1,7 @@
 """The format of saved state, and how state passes from one ruleset to another.
 
 A snapshot names each rule by its meaning and counts its slots, so a reader needs no other file to find a rule's state.
-`layout` says how `lowering.py` ordered a rule's slots; a change there takes a new number and a conversion in `Transfer`.
+`layout` says how `lowering.py` ordered a rule's slots; a change takes a new number and a conversion in `Transfer`.
 """
 
 import hashlib
@@ -152,7 +152,7 @@ def unpack(data: bytes | Iterable[bytes], owner: str) -> Snapshot:
     return whole
 
 
-def _documents(data: bytes) -> Iterator[Any]:
+def _documents(data: bytes | memoryview) -> Iterator[Any]:
     unpacker = msgpack.Unpacker(max_buffer_size=max(len(data), 1))
     unpacker.feed(data)
     while unpacker.tell() < len(data):

@@ -72,7 +72,7 @@ class Stream:
         return stream
 
     def reload(self, ruleset: Ruleset) -> None:
-        """Go on with other rules; those of unchanged meaning keep their state. After an error the old ones still run."""
+        """Go on with other rules; those of unchanged meaning keep their state. On an error the old ones stay."""
         self._checksum: int | None = None
         self._start(ruleset, self._save(self._arena.entities.values()))
 
@@ -127,6 +127,8 @@ class Stream:
         late: list[int] = []
         start = 0
         while start < total:
+            if arena.control[reorder.HELD] > self._budget.held:  # After a restore, or a call that was interrupted.
+                self._keep_within_budget()
             started = monotonic()
             to_boundary = chunk - arena.control[reorder.ARRIVALS] % chunk
             count = min(to_boundary, total - start)

@@ -1,0 +1,241 @@
+import random
+
+import msgpack
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from msgspec.structs import replace
+
+from tests import naive, strategies
+from twruntime import Monitor, OutOfOrderError, StateError, Stream, snapshots
+from twruntime.alerts import Alerts
+from twruntime.model import Condition, Group, Member, Pattern, Rule, Ruleset
+
+SECOND = 1_000_000
+YEARS = 10**8
+both_kernels = pytest.mark.parametrize("compiled", [False, True])
+
+
+def rule(name, codes, count=1, duration=10):
+    groups = tuple(Group((Member((Condition("code", (code,)),), count),)) for code in codes)
+    return Rule(name, Pattern(duration * SECOND, groups))
+
+
+def rules(*each):
+    return Ruleset("time", ("code", "level"), ("host",), monitoring=20 * SECOND, rules=each)
+
+
+AB = rules(rule("ab", "AB"))
+
+
+def push(stream, events, first_row=1, now=None):
+    """Events are (host, seconds, code)."""
+    hosts, seconds, codes = zip(*events, strict=True)
+    rows = range(first_row, first_row + len(events))
+    return stream.push_batch(rows, hosts, [second * SECOND for second in seconds], [codes], now)
+
+
+def play(stream, script, wall_clock=False):
+    """Run one host's (seconds, code) pairs, and return the rows that fired and those that were late."""
+    notices, late = [], []
+    for row, (second, code) in enumerate(script, 1):
+        outcome = push(stream, [("h", second, code)], row, now=10 * row)
+        notices += outcome.notices + (stream.release_idle(10 * row + 5).notices if wall_clock else [])
+        late += [row] * len(outcome.late)
+    return sorted(notice[0] for notice in notices + stream.flush().notices), late
+
+
+@both_kernels
+@settings(max_examples=120)
+@given(strategies.rulesets(), strategies.events(), st.sampled_from([0, 2, 6]), st.booleans(), st.integers(0, 999))
+def test_any_disorder_cuts_snapshots_and_reloads_fire_as_naive(compiled, ruleset, events, lateness, every, seed):
+    chance = random.Random(seed)
+    gap_at = chance.choice(events)["time"]
+    events = [{**event, "time": event["time"] + 5000 * (event["time"] > gap_at)} for event in events]
+    events.sort(key=lambda event: event["time"] + chance.randint(0, lateness))
+    options = {"lateness": lateness * SECOND, "every_firing": every, "compiled": compiled}
+    stream, saved, found, start = Stream(ruleset, **options), [], [], 0
+    names = [str(naive.entity_of(ruleset, event)) for event in events]
+
+    def collect(outcome):
+        assert outcome.late == []
+        found.extend((row, stream.ruleset.rules[index].name) for row, _, _, index in outcome.notices)
+
+    while start < len(events):
+        batch = events[start : start + chance.randint(1, 5)]
+        end = start + len(batch)
+        columns = [[event[name] for event in batch] for name in ruleset.tested_features()]
+        times = [event["time"] * SECOND for event in batch]
+        collect(stream.push_batch(range(start + 1, end + 1), names[start:end], times, columns))
+        saved.append(stream.snapshot(changes_only=True))
+        if chance.random() < 0.3:
+            stream = Stream.restore(ruleset, b"".join(saved), **options)
+        elif every and chance.random() < 0.3:
+            stream.reload(replace(ruleset, rules=tuple(chance.sample(ruleset.rules, len(ruleset.rules)))))
+        start = end
+    collect(stream.flush())
+    expected = naive.firings(ruleset, events)
+    assert sum(stream.firings_per_rule) == len(expected)
+    if not every:
+        alerts = Alerts(ruleset)
+        expected.sort(key=lambda firing: events[firing[0] - 1]["time"])
+        expected = [
+            (row, name)
+            for row, name in expected
+            if alerts.admit(names[row - 1], events[row - 1]["time"] * SECOND, int(name[1:]))
+        ]
+    assert (sorted(found), stream.held_events) == (sorted(expected), 0)
+
+
+@settings(max_examples=25)
+@given(st.integers(0, 9999), st.sampled_from([0, 3]))
+def test_wild_clocks_and_a_tight_budget_depend_on_neither_cuts_nor_kernel(seed, lateness):
+    chance = random.Random(seed)
+    offsets = [0] * 12 + [-1, -3, -9, -5000, 5000, YEARS]
+    events = [
+        (f"h{chance.randrange(3 if chance.random() < 0.7 else 60)}", at // 9 + chance.choice(offsets), code)
+        for at, code in enumerate(chance.choices("ABC", k=400))
+    ]
+    ruleset, results = rules(rule("ab", "AB"), rule("c", "C")), []
+    for compiled, size, restoring in (False, 400, False), (True, 7, False), (False, 23, True):
+        options = {"lateness": lateness * SECOND, "memory": 16_000, "every_firing": True, "compiled": compiled}
+        stream, notices, late, saved = Stream(ruleset, **options), [], [], []
+        for start in range(0, 400, size):
+            outcome = push(stream, events[start : start + size], start + 1)
+            notices += outcome.notices
+            late += [start + position for position in outcome.late]
+            saved.append(stream.snapshot(changes_only=True))
+            if restoring and start % 3 == 0:
+                stream = Stream.restore(ruleset, saved, **options)
+        results.append((notices + stream.flush().notices, late, stream.evicted, stream.clock_resets))
+    assert results[0] == results[1] == results[2]
+    notices, late, _, _ = results[0]
+    accepted = [at + 1 for at, event in enumerate(events) if event[2] == "C" and at not in late]
+    assert sorted(row for row, _, _, index in notices if index == 1) == accepted
+
+
+@both_kernels
+def test_more_firings_than_the_buffer_holds(compiled):
+    stream = Stream(rules(rule("a", "A"), rule("b", "A")), every_firing=True, compiled=compiled)
+    notices = push(stream, [("h", 0, "A")] * 5000 + [("h", 9, "B")]).notices
+    assert notices == [(row, "h", 0, index) for row in range(1, 5001) for index in (0, 1)]
+
+
+def test_lateness_includes_its_boundary():
+    assert play(Stream(AB), [(10, "B"), (8, "A"), (7, "A")]) == ([1], [3])
+
+
+@pytest.mark.parametrize("wall_clock", [False, True])
+@pytest.mark.parametrize("lateness", [0, 2 * SECOND])
+@pytest.mark.parametrize(
+    ("script", "fired", "late", "resets"),
+    [
+        ([(0, "A"), (YEARS, "B"), (5, "B")], [3], [], 0),
+        ([(YEARS, "B"), (0, "A"), (5, "B")], [3], [], 0),
+        ([(0, "X"), (YEARS, "C"), (5, "C")], [2, 3], [], 0),
+        ([(0, "X"), (YEARS, "C"), (YEARS + 5, "C")], [2], [], 0),
+        ([(100, "A"), (50, "B"), (51, "B"), (105, "B")], [4], [2, 3], 0),
+        ([(0, "X"), (9000, "A"), (8990, "B"), (9005, "B")], [4], [3], 0),
+        ([(YEARS, "A"), (YEARS + 1, "B"), (1, "X"), (2, "X"), (3, "A"), (4, "B")], [2, 6], [3, 4], 1),
+    ],
+)
+def test_wrong_clocks(script, fired, late, resets, lateness, wall_clock):
+    stream = Stream(rules(rule("ab", "AB"), rule("c", "C")), lateness=lateness)
+    assert (*play(stream, script, wall_clock), stream.clock_resets) == (fired, late, resets)
+
+
+def test_the_wall_clock_releases_a_quiet_entity_beside_a_busy_one():
+    stream = Stream(AB)
+    push(stream, [("quiet", 0, "A"), ("quiet", 1, "B")], now=100.1)
+    push(stream, [("busy", 1, "A")], 3, now=101)
+    assert stream.release_idle(102).notices == []
+    assert stream.release_idle(stream.next_release()).notices == [(2, "quiet", SECOND, 0)]
+    assert (stream.held_events, stream.next_release()) == (1, 103)
+
+
+def test_a_reload_keeps_what_is_unchanged_and_shows_held_values_to_new_rules():
+    stream = Stream(rules(rule("ab", "AB"), rule("edited", "AB", duration=9)), every_firing=True)
+    push(stream, [("h", 0, "A"), ("h", 5, "Z")])
+    not_low = Rule("not_low", Pattern(0, (Group((Member((Condition("level", ("low",), True),)),)),)))
+    stream.reload(rules(rule("edited", "AB", duration=8), rule("z", "Z"), rule("renamed", "AB"), not_low))
+    stream.push({"time": 6, "host": "h", "code": "B", "level": "low"})
+    assert [(row, index) for row, _, _, index in stream.flush().notices] == [(2, 1), (3, 2)]
+
+
+def test_suppression_follows_its_rule():
+    stream = Stream(rules(rule("a", "A")), lateness=0)
+    assert play(stream, [(0, "A")]) == ([1], [])
+    stream.reload(rules(rule("b", "B"), rule("a", "A")))
+    assert play(stream, [(1, "A"), (2, "B")]) == ([2], [])
+
+
+def test_the_longest_idle_go_first_and_are_counted():
+    stream, notices = Stream(AB, memory=50_000), []
+    push(stream, [("idle", 0, "A"), ("idle", 0, "B"), ("busy", 0, "A")])
+    for number in range(300):
+        notices += push(stream, [(f"h{number}", 0, "A"), ("busy", 0, "X")]).notices
+    assert [notice[1] for notice in notices] == ["idle"]
+    assert stream.live_entities < 100
+    assert stream.evicted == 302 - stream.live_entities
+    assert [notice[1] for notice in push(stream, [("busy", 1, "B")]).notices + stream.flush().notices] == ["busy"]
+
+
+def test_useless_state_goes_silently_but_not_that_of_a_lagging_entity():
+    stream, events = Stream(AB, every_firing=True), []
+    for number in range(13_000):
+        events += [(f"h{number}", number, "A"), ("ahead", YEARS + number, "X")]
+        events.append(("lagging", number - 9000, "B" if number % 9 else "A"))
+    notices = push(stream, events).notices + stream.flush().notices
+    assert len(notices) == sum(event[2] == "B" for event in events)
+    assert (stream.evicted, stream.live_entities < 4500) == (0, True)
+
+
+def test_daily_files_sorted_by_entity_lose_no_state():
+    days = [(0, "X"), (999, "A")], [(1001, "B"), (1999, "X")]
+    first, second = ([(f"h{number}", *event) for number in range(3000) for event in day] for day in days)
+    newcomers = [(f"new{number}", *event) for number in range(3000) for event in days[1]]
+    stream = Stream(AB)
+    assert len(push(stream, first + newcomers + second).notices) == 3000
+
+
+def test_damaged_and_newer_state_is_refused():
+    ruleset = rules(rule("many", "A", count=9))
+    stream = Stream(ruleset, lateness=0)
+    play(stream, [(0, "A"), (1, "A")])
+    data, changes = stream.snapshot(), stream.snapshot(changes_only=True)
+    flipped = [data[:at] + bytes([data[at] ^ 1]) + data[at + 1 :] for at in range(len(data))]
+    for bad in [*flipped, *(data[:at] for at in range(len(data))), changes, data + changes + changes]:
+        with pytest.raises(StateError):
+            Stream.restore(ruleset, bad)
+    with pytest.raises(StateError, match="newer"):
+        Stream.restore(ruleset, msgpack.packb({**msgpack.unpackb(data), "version": 2}))
+    for cursor in -1, 8:
+        snapshot = snapshots.unpack(data, "Stream")
+        slots = memoryview(bytearray(snapshot.entities["h"].slots)).cast("q")
+        slots[6] = cursor
+        snapshot.entities["h"].slots = slots.tobytes()
+        with pytest.raises(StateError, match="out of range"):
+            Stream.restore(ruleset, snapshots.pack(snapshot)[0])
+
+
+@settings(max_examples=40)
+@given(strategies.rulesets(), strategies.events())
+def test_a_monitor_continues_under_respelled_rules(ruleset, events):
+    def respelled(each):
+        groups = tuple(replace(group, members=group.members[::-1]) for group in each.pattern.groups)
+        return replace(each, pattern=replace(each.pattern, groups=groups))
+
+    monitor, found = Monitor(ruleset, compiled=False), []
+    for row, event in naive.in_time_order(ruleset, events):
+        found += [(row, firing.rule) for firing in monitor.push(event)]
+        other = replace(ruleset, rules=tuple(map(respelled, reversed(monitor.ruleset.rules))))
+        monitor = Monitor.restore(other, monitor.snapshot(), compiled=False)
+    assert sorted(found) == naive.firings(ruleset, events)
+
+
+def test_push_many_keeps_the_firings_before_an_error():
+    events = [{"time": time, "host": "h", "code": code} for time, code in [(1, "A"), (2, "B"), (0, "B")]]
+    with pytest.raises(OutOfOrderError) as caught:
+        Monitor(AB).push_many(events)
+    assert (caught.value.position, caught.value.firings) == (2, Monitor(AB).push_many(events[:2]))
+    assert len(caught.value.firings) == 1
