@@ -22,9 +22,11 @@ rule burst = 20s: <C>{{2}} | <[A,D]>
 rule uncleared = 30s: <A> * !<B> * <C> unless <D> within 4s
 """
 TWRUN_IF_COMPILED = """
-import sys, twruntime.twrun
+import gc, sys, twruntime.twrun, twruntime.warmup
+twruntime.warmup._WORTHWHILE_SECONDS = 0  # Otherwise only a long log makes it switch.
 status = twruntime.twrun.main()
-assert sys.modules["twruntime.jit"].step.signatures
+kernels = [each for each in gc.get_objects() if type(each) is sys.modules["numba.core.registry"].CPUDispatcher]
+assert any(kernel.signatures and kernel.__module__.startswith("twruntime.") for kernel in kernels)
 sys.exit(status)
 """
 
@@ -119,7 +121,7 @@ def full_firings(tmp_path):
     import twruntime
 
     choose = random.Random(0).choice
-    events = [{"time": second, "host": choose("xyz"), "code": choose("ABCD")} for second in range(3000)]
+    events = [{"time": second, "host": choose("xyz"), "code": choose("ABCD")} for second in range(20_000)]
     ruleset = twdsl.compile_text(VARIED_RULES)
     (tmp_path / "varied.twb").write_bytes(twruntime.dumps(ruleset))
     (tmp_path / "varied.jsonl").write_text("".join(json.dumps(event) + "\n" for event in events))
