@@ -17,6 +17,9 @@ from twruntime.values import entity_name, value_text
 
 Column = list[str | None]
 
+_MOST_KNOWN = 10_000
+_LONGEST_KNOWN = 100
+
 _decode_object = msgspec.json.Decoder(dict).decode
 
 
@@ -26,7 +29,7 @@ class Block(msgspec.Struct):
     columns: list[Column]
     """One for each tested feature."""
     distinct: list[Collection[str | None]]
-    """The values of each column."""
+    """The values of each column, or none if earlier blocks had them all."""
     absent: set[str]
     """The features that no line has."""
 
@@ -43,6 +46,8 @@ class BlockReader:
         self._decode = msgspec.json.Decoder(shape).decode
         self._keys = KeyFinder((ruleset.time, *ruleset.entity, *ruleset.features))
         self._objects: list[dict[str, Any]] = []
+        self._known: dict[str, set[str | None]] = {name: set() for name in wanted}
+        """Cells that have been seen to be values as they stand."""
 
     def read(self, lines: list[bytes], reader: RecordReader) -> Block | None:
         """None unless every line is an event. `reader` is then as it was."""
@@ -61,10 +66,13 @@ class BlockReader:
 
     def _read(self, structs: list[Any], lines: list[bytes], reader: RecordReader) -> Block | None:
         absent: set[str] = set()
+        fresh: dict[str, set[str | None]] = {}
 
         def column(name: str) -> tuple[Column, Collection[str | None]]:
             cells = list(map(self._getters[name], structs))
             try:
+                if self._known[name].issuperset(cells):
+                    return cells, ()
                 distinct: set[Any] | None = set(cells)
             except TypeError:
                 distinct = None
@@ -73,7 +81,10 @@ class BlockReader:
                 if cells.count(ABSENT) == len(cells):
                     absent.add(name)
                 cells = [None if cell is ABSENT else cell for cell in cells]
-            return _values(cells, distinct, name in reader.masked)
+            values, seen = _values(cells, distinct, name in reader.masked)
+            if seen is distinct:
+                fresh[name] = distinct
+            return values, seen
 
         parts = [column(name) for name in self._ruleset.entity]
         if any(None in distinct for _, distinct in parts):
@@ -90,6 +101,9 @@ class BlockReader:
         if cells[0] is ABSENT:
             cells = self._completed(self._ruleset.time, cells, lines)
         times = reader.times.many(cells)
+        for name, seen in fresh.items():
+            if len(self._known[name]) < _MOST_KNOWN and max(map(len, filter(None, seen)), default=0) <= _LONGEST_KNOWN:
+                self._known[name] |= seen
         return Block(entities, times, [values for values, _ in features], [seen for _, seen in features], absent)
 
     def _completed(self, name: str, cells: list[Any], lines: list[bytes]) -> list[Any]:
@@ -122,8 +136,8 @@ def _are_values(distinct: set[Any]) -> bool:
         return False
 
 
-def _entities(parts: list[Any]) -> list[Any]:
+def _entities(parts: list[list[Any]]) -> list[Any]:
     if len(parts) == 1:
-        return list(parts[0])
+        return parts[0]
     keys = list(zip(*parts, strict=True))
     return list(map({key: entity_name(key) for key in set(keys)}.__getitem__, keys))

@@ -33,7 +33,7 @@ class Waiting(Struct):
     def add(self, place: int, batch: Batch) -> None:
         values = zip(*batch.columns, strict=True) if batch.columns else repeat(())
         fields = batch.rows, batch.entities, values, batch.origins, batch.numbers, batch.lines
-        self.events += zip(batch.times, repeat(place), *fields, strict=False)  # type: ignore[arg-type]
+        self.events += zip(batch.times, repeat(place), *fields, strict=False)
         self.events.sort()
         self.latest = (self.latest + batch.times[-_CLOCK_SAMPLE:])[-_CLOCK_SAMPLE:]
 

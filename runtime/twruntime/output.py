@@ -48,6 +48,10 @@ def append(descriptor: int, data: bytes, name: str) -> None:
 class Output:
     """Appends. Unless `rows_repeat`, a firing may have another row when it comes again."""
 
+    descriptor: int
+    is_file: bool
+    _is_untouched: bool
+
     def __init__(self, path: str, rows_repeat: bool) -> None:
         self._path, self._rows_repeat = path, rows_repeat
         self._ahead: Counter[str] = Counter()
@@ -76,11 +80,12 @@ class Output:
 
     def write(self, lines: bytes) -> None:
         if self._ahead:
-            lines = b"".join(filter(self._is_new, lines.splitlines(keepends=True)))
-        if lines and self._starts_within_line is None:
+            lines = b"".join([line for line in lines.splitlines(keepends=True) if self._is_new(line)])
+        if lines and self._is_untouched:
+            self._is_untouched = False
             size = os.fstat(self.descriptor).st_size if self.is_file else 0
-            self._starts_within_line = bool(size) and os.pread(self.descriptor, 1, size - 1) != b"\n"
-            lines = b"\n" * self._starts_within_line + lines
+            if size and os.pread(self.descriptor, 1, size - 1) != b"\n":
+                lines = b"\n" + lines
         append(self.descriptor, lines, "<stdout>" if self._path == STANDARD_OUTPUT else self._path)
 
     def reopen_if_rotated(self) -> bool:
@@ -99,7 +104,7 @@ class Output:
         os.close(self.descriptor)
 
     def _open(self) -> None:
-        self._starts_within_line: bool | None = None
+        self._is_untouched = True
         if self._path == STANDARD_OUTPUT:
             self.descriptor, self.is_file = os.dup(1), False
             return
