@@ -46,10 +46,8 @@ def churn(count: int, rules: int) -> None:
     stream.flush()
     if stream.firings_per_rule != [hours * each for each in expected]:
         sys.exit("the firings differ from those of a monitor that drops nothing")
-    print(
-        f"{hours * _ENTITIES_PER_HOUR:,} entities, {stream.evicted} evicted, {hours * sum(expected):,} firings as expected"
-    )
-    print(f"{seconds / done * 1e9:.0f} ns an event")
+    print(f"{hours * _ENTITIES_PER_HOUR:,} entities, {stream.evicted} evicted, {seconds / done * 1e9:.0f} ns an event")
+    print(f"{hours * sum(expected):,} firings, as expected")
 
 
 def live(count: int, rules: int) -> None:

@@ -32,7 +32,7 @@ class Budget:
         self.chunk = max(1, min(_LONGEST_CHUNK, room // 8))
         self.entities = room - self.chunk
         self.held = max(1, memory // 8 // (8 * NODE_SIZE) - self.chunk)
-        self.kind_bytes = memory // 16
+        self.kind_bytes = max(2**16, memory // 16)
 
     def wants_sweep(self, live: int, newcomers: int) -> bool:
         """A sweep looks at every entity, so it waits for enough new ones to pay for it."""

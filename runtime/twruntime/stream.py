@@ -61,6 +61,7 @@ class Stream:
         """How many records given to `push` had no entity."""
         self._compiled = bool(compiled)
         self._warmup = Warmup() if compiled is None and has_numba() else None
+        self._chunk_ended = False
         self._start(ruleset, None)
 
     @classmethod
@@ -127,7 +128,7 @@ class Stream:
         late: list[int] = []
         start = 0
         while start < total:
-            if arena.control[reorder.HELD] > self._budget.held:  # After a restore, or a call that was interrupted.
+            if self._chunk_ended:  # The last call was interrupted, and the arena may have no room.
                 self._keep_within_budget()
             started = monotonic()
             to_boundary = chunk - arena.control[reorder.ARRIVALS] % chunk
@@ -135,8 +136,9 @@ class Stream:
             end = start + count
             kind_array = packed(count, islice(kinds, count))
             events = row_array[start:end], packed(count, islice(numbers, count)), time_array[start:end], kind_array
+            self._chunk_ended = count == to_boundary
             late += [start + position for position in arena.run(events, stamp)]
-            if count == to_boundary:
+            if self._chunk_ended:
                 self._keep_within_budget()
             if self._warmup and self._warmup.pays_after(started):
                 self._warmup, self._compiled = None, True
@@ -194,6 +196,7 @@ class Stream:
                 arena.release(islice(arena.by_arrival(), (self.held_events + 1) // 2))
                 arena.renumber_kinds()
             self._kind_limit: int = arena.kinds.size + budget.kind_bytes
+        self._chunk_ended = False
 
     def _save(self, entities: Iterable[int]) -> Snapshot:
         arena = self._arena

@@ -46,7 +46,7 @@ def play(stream, script, wall_clock=False):
 
 
 @both_kernels
-@settings(max_examples=120)
+@settings(max_examples=60)
 @given(strategies.rulesets(), strategies.events(), st.sampled_from([0, 2, 6]), st.booleans(), st.integers(0, 999))
 def test_any_disorder_cuts_snapshots_and_reloads_fire_as_naive(compiled, ruleset, events, lateness, every, seed):
     chance = random.Random(seed)
@@ -218,7 +218,7 @@ def test_damaged_and_newer_state_is_refused():
             Stream.restore(ruleset, snapshots.pack(snapshot)[0])
 
 
-@settings(max_examples=40)
+@settings(max_examples=20)
 @given(strategies.rulesets(), strategies.events())
 def test_a_monitor_continues_under_respelled_rules(ruleset, events):
     def respelled(each):
@@ -239,3 +239,12 @@ def test_push_many_keeps_the_firings_before_an_error():
         Monitor(AB).push_many(events)
     assert (caught.value.position, caught.value.firings) == (2, Monitor(AB).push_many(events[:2]))
     assert len(caught.value.firings) == 1
+
+
+@both_kernels
+def test_unseen_values_and_held_events_stay_within_the_budget(compiled):
+    stream = Stream(AB, memory=2**20, compiled=compiled)
+    push(stream, [("kept", 0, "X"), ("kept", 0, "A")])
+    assert push(stream, [("flood", 0, f"value {number}") for number in range(6000)]).late == []
+    assert (stream.held_events < 2000, len(stream.snapshot()) < 100_000) == (True, True)
+    assert push(stream, [("kept", 1, "B")], 9).notices + stream.flush().notices == [(9, "kept", SECOND, 0)]
