@@ -24,13 +24,15 @@ class TableState(Struct):
 
 
 class DelimitedRows:
-    """Raises InputError unless the header has each wanted column once."""
+    """Raises InputError unless the header has each wanted column once, or lacks only `optional` ones."""
 
-    def __init__(self, dialect: Dialect, wanted: Sequence[str], state: TableState) -> None:
+    def __init__(self, dialect: Dialect, wanted: Sequence[str], state: TableState, optional: Sequence[str]) -> None:
         # Wanted columns go by the ruleset's names. The others, whose names may repeat, go by their place.
         self._names = [f"\0{place}" for place in range(len(dialect.header))]
         for name in wanted:
             column = find_column(name, dialect.header)
+            if column is None and name in optional:
+                continue
             if column is None:
                 raise InputError(no_such_column(name, dialect.header))
             if dialect.header.count(column) > 1:

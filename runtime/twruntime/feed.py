@@ -53,7 +53,8 @@ class FeedState(Struct):
 class Feed:
     """Reads one source, which messages call `origin`. The rows of each batch count from 0 within its lines.
 
-    `reread` gives the lines of a file anew. A source that is not `finite` may have more to tell later.
+    `reread` gives the lines of a file anew. A source that is not `finite` may have more to tell later. One that is
+    not `alone` may lack features that others have.
     """
 
     def __init__(
@@ -65,6 +66,7 @@ class Feed:
         state: FeedState | None = None,
         reread: Callable[[], Batches] | None = None,
         finite: bool = False,
+        alone: bool = True,
     ) -> None:
         self._ruleset, self._origin, self._rejects, self._attributes = ruleset, origin, rejects, attributes
         self._state = state or FeedState()
@@ -77,7 +79,8 @@ class Feed:
         features = [name for name in self._features if not (attributes and name in attributes.columns)]
         self._wanted = tuple(dict.fromkeys((ruleset.time, *ruleset.entity, *features)))
         self._keys = KeyFinder(self._wanted)
-        self._layout = Layout(origin, self._wanted, self._reading, self._state.layout)
+        self._optional = () if alone else self._wanted[len({ruleset.time, *ruleset.entity}) :]
+        self._layout = self._new_layout(self._state.layout)
         self._blocks = None
         if not self._duplicates:
             with suppress(ValueError):
@@ -127,11 +130,11 @@ class Feed:
             self._rejects.add(UNREADABLE, self._origin, state.layout.line + 1, cut, "the line was cut off by a stop")
         state.splitter, state.took_unfinished = LineSplitter(), False
         state.layout = LayoutState(earlier=state.layout.format or state.layout.earlier)
-        self._layout = Layout(self._origin, self._wanted, self._reading, state.layout)
+        self._layout = self._new_layout(state.layout)
 
     def count_rows(self, batches: Batches) -> int:
         """How many rows a whole file has. Changes no state."""
-        layout, count = Layout(self._origin, self._wanted, self._reading), 0
+        layout, count = self._new_layout(None), 0
         for _, lines in layout.taken(batches):
             is_json = layout.decode is decode_line
             for line in lines:
@@ -209,13 +212,16 @@ class Feed:
         reread, self._reread = self._reread, None
         if reread is None:
             return
-        rows = Layout(self._origin, self._wanted, self._reading).records(reread())
+        rows = self._new_layout(None).records(reread())
         cells = (self._keys.cell(self._ruleset.time, row) for _, row in rows if isinstance(row, dict))
         try:
             self._state.date_order = date_order_of(cell for cell in cells if cell is not ABSENT)
         except InputError as error:
             raise AmbiguousDateError(str(error)) from None
         self._reader = self._new_reader(self._reader.times.state)
+
+    def _new_layout(self, state: LayoutState | None) -> Layout:
+        return Layout(self._origin, self._wanted, self._reading, state, self._optional)
 
     def _new_reader(self, times: tuple[datetime | None, int]) -> RecordReader:
         order = self._reading.date_order or self._state.date_order

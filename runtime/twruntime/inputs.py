@@ -93,12 +93,12 @@ class LogFile:
         """Go on to the next file of a rotation. False if there is none to come."""
         if not (self.follow and self._file):
             return False
-        done, head = os.fstat(self._file.fileno()), self.mark.head
+        done, end = os.fstat(self._file.fileno()), self.mark
         self.close()
         self.mark = Mark()
         with suppress(FileNotFoundError):
             is_truncated = os.path.samestat(done, os.stat(self._path))
-            self._open((not is_truncated and next_rotated(self._path, done, head)) or self._path)
+            self._open((not is_truncated and next_rotated(self._path, done, end)) or self._path)
         return True
 
     def lines_again(self) -> Batches:

@@ -48,7 +48,15 @@ class LayoutState(Struct):
 class Layout:
     """Holds lines back until the first event or the header. Raises InputError if that lacks a wanted column."""
 
-    def __init__(self, origin: str, wanted: Sequence[str], reading: Reading, state: LayoutState | None = None) -> None:
+    def __init__(
+        self,
+        origin: str,
+        wanted: Sequence[str],
+        reading: Reading,
+        state: LayoutState | None = None,
+        optional: Sequence[str] = (),
+    ) -> None:
+        self._optional = optional
         self._origin, self._wanted, self._reading = origin, wanted, reading
         self.state = state or LayoutState()
         self._table: DelimitedRows | None = None
@@ -160,14 +168,14 @@ class Layout:
         if found.dialect is None:
             return journal_record if self._reading.format == "journald" else decode_line
         try:
-            self._table = DelimitedRows(found.dialect, self._wanted, self.state.table)
+            self._table = DelimitedRows(found.dialect, self._wanted, self.state.table, self._optional)
         except InputError as error:
             raise InputError(f"{self._origin}:{found.dialect.header_line + 1}: {error}") from None
         return self._table.__call__
 
     def _raw(self, parser: LineParser) -> Decoder:
         for name in self._wanted:
-            if find_column(name, parser.columns) is None:
+            if name not in self._optional and find_column(name, parser.columns) is None:
                 raise InputError(f"{self._origin}: {no_such_column(name, parser.columns)}")
 
         def decode(line: bytes) -> dict[str, Any] | None:

@@ -57,16 +57,15 @@ def find_marked(path: str, mark: Mark) -> str | None:
     return next((other for other in (*same, path, *copies) if _has(other, mark)), None)
 
 
-def next_rotated(path: str, done: os.stat_result, head: bytes) -> str | None:
+def next_rotated(path: str, done: os.stat_result, end: Mark) -> str | None:
     """The file that was rotated next after the one that is `done`, if there was time for several rotations."""
     later = [
         other
         for other, status in _beside(path)
         if _is_rotated(other, path) and status.st_mtime_ns > done.st_mtime_ns and status.st_ino != done.st_ino
     ]
-    # A packed copy of the finished file starts as that does.
-    start = Mark().after(head)
-    return next((other for other in reversed(later) if len(head) < KEPT_BYTES or not _has(other, start)), None)
+    # A packed copy of the finished file may be newer than that.
+    return next((other for other in reversed(later) if not _has(other, end, and_no_more=True)), None)
 
 
 def _beside(path: str) -> Iterator[tuple[str, os.stat_result]]:
@@ -87,7 +86,11 @@ def _is_rotated(other: str, path: str) -> bool:
     return re.fullmatch(rotated, Path(other).name) is not None
 
 
-def _has(path: str, mark: Mark) -> bool:
+def _has(path: str, mark: Mark, and_no_more: bool = False) -> bool:
     with suppress(OSError, InputError), open(path, "rb") as file:
-        return mark.is_in(file.fileno()) or ((stream := decompressed(file)) is not file and mark.is_reached_in(stream))
+        if mark.offset and mark.is_in(file.fileno()):
+            return not (and_no_more and os.pread(file.fileno(), 1, mark.offset))
+        stream = decompressed(file)
+        is_reached = not mark.offset or (stream is not file and mark.is_reached_in(stream))
+        return is_reached and not (and_no_more and read_some(stream, 1))
     return False

@@ -36,9 +36,9 @@ class Position(Struct):
 
 
 class Source:
-    def __init__(self, path: str, follow: bool, state: SourceState, rejects: Rejects) -> None:
+    def __init__(self, path: str, follow: bool, alone: bool, state: SourceState, rejects: Rejects) -> None:
         self.origin = "<stdin>" if path == STANDARD_INPUT else path
-        self.state, self._rejects = state, rejects
+        self.state, self._rejects, self._alone = state, rejects, alone
         self.input = open_input(path, follow, rejects.report)
         self.is_finite = isinstance(self.input, LogFile) and not self.input.follow
         self.ended = False
@@ -46,7 +46,7 @@ class Source:
 
     def new_feed(self, ruleset: Ruleset, attributes: Attributes | None, state: FeedState) -> Feed:
         reread = self.input.lines_again if isinstance(self.input, LogFile) else None
-        return Feed(ruleset, self.origin, self._rejects, attributes, state, reread, self.is_finite)
+        return Feed(ruleset, self.origin, self._rejects, attributes, state, reread, self.is_finite, self._alone)
 
     def resume(self, path: str) -> None:
         mark, earlier_path = self.state.mark, self.state.path
@@ -111,7 +111,7 @@ class Sources:
                 is_known = place < len(states)
                 if not is_known:
                     states.append(SourceState(whole_path))
-                source = Source(path, follow, states[place], rejects)
+                source = Source(path, follow, len(paths) == 1, states[place], rejects)
                 self.all.append(source)
                 source.feed = source.new_feed(ruleset, attributes, source.state.feed)
                 if is_known:

@@ -255,3 +255,29 @@ def test_dropping_usable_state_is_reported(capfd):
     add("".join(line(1, "A", f"h{number}") for number in range(10_000)))
     assert main(["rules.twb", "log", "--memory", "256K"]) == 0
     assert "WARNING: the memory budget is used up" in capfd.readouterr().err
+
+
+def test_one_of_several_tables_may_lack_a_feature():
+    add("t,host\n1,a\n2,a\n", "one")
+    add(line(1), "two")
+    assert (main([*SAVED, "one", "two"]), written()) == (0, [3])
+    assert main(["rules.twb", "one", "one"]) == 2
+
+
+def test_a_log_packed_while_stopped_is_finished(start):
+    add(line(1))
+    assert main([*SAVED, "log"]) == 0
+    Path("log.1.gz").write_bytes(gzip.compress((line(1) + line(2)).encode()))
+    os.remove("log")
+    add(line(3))
+    process = start(*SAVED, *LIVE)
+    until(lambda: written() == [1, 2, 3])
+    stop(process)
+
+
+def test_state_that_cannot_be_saved_is_an_error_and_loses_nothing(start):
+    add("".join(line(1, "A", f"h{number}") for number in range(2000)) + line(2, "B", "h0"))
+    process = start(*SAVED, "log", preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (9999, 9999)))
+    assert process.wait(30) == 2
+    said("cannot save the state")
+    assert (main([*SAVED, "log"]), written()) == (0, [2001])
