@@ -23,6 +23,7 @@ from twruntime.validation import validate
 from twruntime.warmup import Warmup, has_numba
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+_FREELY_REMEMBERED = 1000
 _PLAN_BYTES = 8 * 2**20
 """The most that is spent on remembering the steps of each combination of values."""
 
@@ -135,7 +136,10 @@ class Monitor:
         plan = self._plan(reader.values(event))
         cells = [event.get(feature) for feature in self._features]
         # Only text is remembered, as cells of other types can be equal and yet differ as values, like 1 and True.
-        if {*map(type, cells)} <= {str}:
+        # Values that no rule mentions may be endless, so only the first few are.
+        if {*map(type, cells)} <= {str} and (
+            len(self._plans_by_cells) < _FREELY_REMEMBERED or all(map(dict.__contains__, self._mentioned, cells))
+        ):
             self._spend(sum(map(sys.getsizeof, cells)))
             self._plans_by_cells[self._cells(event)] = plan
         count = self._step(self._steps, plan, self._state(entity), time, self._fired)
@@ -155,7 +159,7 @@ class Monitor:
         return [Firing(names[index], entity, time, index) for index in self._fired[:count]]
 
     def _plan(self, values: Sequence[str | None]) -> "array[int]":
-        key: tuple[str | None, ...] = tuple(map(dict.get, self._mentioned, values))  # type: ignore[arg-type]
+        key: tuple[str | None, ...] = (*map(dict.get, self._mentioned, values),)  # type: ignore[arg-type]
         plan = self._plans.get(key)
         if plan is None:
             mask = self._index.all_steps
