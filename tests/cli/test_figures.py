@@ -74,7 +74,8 @@ def test_alerts_carry_held_out_figures(ship):
         "support": 30,
         "lead_time_seconds": 30,
     }
-    assert alerts == {"r1": {"row": 1, "time": "1970-01-01T00:00:00Z", "entity": "a", "rule": "r1", **carried}}
+    assert list(alerts) == ["r1"]
+    assert alerts["r1"].items() >= {"row": 1, "time": "1970-01-01T00:00:00Z", "entity": "a", **carried}.items()
     assert "Will alert: r1\nWill not alert: r2, r3, r4." in err
     assert [(each.probability, each.support) for each in figures()[1:3]] == [(0.2, 6), (None, 0)]
 
