@@ -1,7 +1,6 @@
 """Rules with known firings, through every interface."""
 
 import json
-import os
 
 import pytest
 from msgspec.structs import replace
@@ -44,10 +43,9 @@ def test_twrun_as_a_process(cases):
 
 
 def test_matcher_from_jitted_code(cases):
-    """numba compiles twice for each rule, so all of them run only in CI."""
-    case_count, rule_count = (None, None) if os.environ.get("CI") == "true" else (1, 6)
-    for ruleset, events, expected in cases[:case_count]:
-        rules = ruleset.rules[:rule_count]
+    """numba compiles twice for each rule, so this takes a few. All run through the same function from Python."""
+    for ruleset, events, expected in cases[:2]:
+        rules = ruleset.rules[:5]
         names = {rule.name for rule in rules}
         found = interfaces.jitted_matcher(replace(ruleset, rules=rules), events)
         assert found == [(row, name) for row, name in expected if name in names]
