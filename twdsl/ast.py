@@ -150,6 +150,34 @@ class Rule(Statement):
         return (*parts, *self.pattern.unless)
 
 
+@dataclass(frozen=True, slots=True)
+class Event(Node):
+    """`offset <values>{count} on entity fires`, a line of a rule test."""
+
+    offset: Atom
+    member: Member
+    entity: Atom | None = None
+    fires: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class RuleTest(Statement):
+    """`test label for rule { events }`."""
+
+    label: Atom
+    rule: Atom
+    events: tuple[Event, ...]
+    closer: Node = field(default=Node(), repr=False)
+
+    @property
+    def name(self) -> str:
+        return self.label.text
+
+    @property
+    def parts(self) -> tuple[Node, ...]:
+        return (*self.events, self.closer)
+
+
 class Block(NamedTuple):
     """A rule and what stands above it and belongs to it."""
 
@@ -169,6 +197,25 @@ class Document(Node):
     @property
     def rules(self) -> tuple[Rule, ...]:
         return tuple(statement for statement in self.statements if isinstance(statement, Rule))
+
+    @property
+    def tests(self) -> tuple[RuleTest, ...]:
+        return tuple(statement for statement in self.statements if isinstance(statement, RuleTest))
+
+    def tests_of(self, rule: str) -> tuple[Statement, ...]:
+        """The tests of the named rule, each after the comment lines directly above it, to put in another document."""
+        found: list[Statement] = []
+        comments: list[Statement] = []
+        for statement in self.statements:
+            if statement.blank_before:
+                comments = []
+            if isinstance(statement, RuleTest) and statement.rule.text == rule:
+                found += [*comments, statement]
+            if isinstance(statement, Comment):
+                comments.append(statement)
+            else:
+                comments = []
+        return tuple(found)
 
     @property
     def features(self) -> tuple[str, ...]:
@@ -192,6 +239,8 @@ class Document(Node):
             elif isinstance(statement, Annotation):
                 if statement.name not in RULESET_ANNOTATIONS:
                     annotations.append(statement)
+            elif isinstance(statement, RuleTest):
+                comments = []
             else:
                 if isinstance(statement, Rule):
                     yield Block(statement, tuple(annotations), tuple(comments))

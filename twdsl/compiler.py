@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from difflib import get_close_matches
+from itertools import islice
 from typing import Any
 
 from twdsl import ast
@@ -12,6 +13,8 @@ from twruntime import model
 from twruntime.durations import MAX_DURATION, format_duration, parse_duration
 from twruntime.errors import InputError
 from twruntime.validation import MAX_PATTERN_STATES, MAX_RULESET_STATES, count_states, validate
+
+MAX_TEST_EVENTS = 1_000_000
 
 _MAX_PROBLEMS = 1_000
 _MAX_FEATURES_SHOWN = 12
@@ -75,6 +78,7 @@ class _Compiler:
         settings = self.settings(document)
         self.unique("rule", (rule.label for rule in document.rules), "give one of them another name")
         rules = tuple(self.rule(block) for block in document.blocks())
+        self.rule_tests(document)
         return model.Ruleset(**settings, annotations=self.annotations(document.annotations), rules=rules)
 
     def settings(self, document: ast.Document) -> dict[str, Any]:
@@ -134,6 +138,48 @@ class _Compiler:
             self.report("ruleset-too-large", block.rule.label.span, message, "split the ruleset, or lower its counts")
         comments = tuple(comment.text.removeprefix(" ") for comment in block.comments)
         return model.Rule(block.rule.name, pattern, self.annotations(block.annotations), comments)
+
+    def rule_tests(self, document: ast.Document) -> None:
+        """Tests are checked with the ruleset, but are no part of its model."""
+        labels: dict[str, list[ast.Atom]] = {rule.name: [] for rule in document.rules}
+        has_entities = any(setting.keyword == "entity" for setting in document.settings)
+        total = 0
+        for test in document.tests:
+            if test.rule.text in labels:
+                labels[test.rule.text].append(test.label)
+            else:
+                near = _nearest(test.rule.text, labels)
+                advice = f"write {near}" if near else "name a rule of this file, or remove the test"
+                self.report("unknown-rule", test.rule.span, f"there is no rule {excerpt(test.rule.spelling)}", advice)
+            if not test.events:
+                self.report("empty-test", test.label.span, "the test has no events", "add one, as in `0s <code=DOWN>`")
+            before, total = total, total + self.events(test.events, has_entities)
+            if before <= MAX_TEST_EVENTS < total:
+                message = f"with this test, the tests have more than the limit of {MAX_TEST_EVENTS:,} events"
+                self.report("tests-too-large", test.label.span, message, "lower their counts")
+        for of_one_rule in labels.values():
+            self.unique("test", of_one_rule, "give one of them another name")
+
+    def events(self, events: Sequence[ast.Event], has_entities: bool) -> int:
+        """Check the events of one test, and count them."""
+        latest: dict[str | None, int] = {}
+        for event in events:
+            self.test(event.member.test)
+            for entry in event.member.test.entries:
+                if entry.negated or isinstance(entry.choice, ast.Set):
+                    advice = "write `feature=value`, or leave the feature out if it is missing"
+                    self.report("bad-event", entry.span, "an event has one value for each feature", advice)
+            if event.entity and not has_entities:
+                advice = "add an `entity` setting, or remove `on` and the name"
+                self.report("no-entities", event.entity.span, "all events of this ruleset form one sequence", advice)
+            entity = event.entity.text if event.entity else None
+            if (offset := self.duration(event.offset)) is not None:
+                if offset < latest.get(entity, 0):
+                    message = f"this event is earlier than the one before it, at {format_duration(latest[entity])}"
+                    advice = "count each time from the start of the test, and list an entity's events in order"
+                    self.report("event-out-of-order", event.offset.span, message, advice)
+                latest[entity] = offset
+        return sum(self.count(event.member.count) for event in events)
 
     def pattern(self, pattern: ast.Pattern) -> model.Pattern:
         compiled = model.Pattern(
@@ -204,11 +250,8 @@ class _Compiler:
             return ""
         name = entry.feature.text
         if name not in self.order and not any_column and not self.features_missing:
-            folded = {feature.casefold()[:100]: feature for feature in self.features[:1_000]}
-            near = get_close_matches(name.casefold()[:100], folded, n=1)
-            advice = (
-                f"write {excerpt(spell(folded[near[0]]).spelling)}" if near else f"write one of {self.feature_list()}"
-            )
+            near = _nearest(name, self.features)
+            advice = f"write {near}" if near else f"write one of {self.feature_list()}"
             message = f"{excerpt(entry.feature.spelling)} is not one of the features"
             self.report("unknown-feature", entry.feature.span, message, f"{advice}, or add it to `features`")
         return name
@@ -233,6 +276,13 @@ class _Compiler:
                 advice = "write a value; a missing one passes only `?` and `!=`"
                 self.report("empty-value", atom.span, "no event has an empty value, as that counts as missing", advice)
         return model.Condition(column, tuple(dict.fromkeys(atom.text.strip() for atom in atoms)), entry.negated)
+
+
+def _nearest(name: str, known: Iterable[str]) -> str | None:
+    """The known name that is spelled most like this one, set off for a message."""
+    folded = {each.casefold()[:100]: each for each in islice(known, 1_000)}
+    near = get_close_matches(name.casefold()[:100], folded, n=1)
+    return excerpt(spell(folded[near[0]]).spelling) if near else None
 
 
 def _field_value(field: ast.Field) -> str | tuple[str, ...]:

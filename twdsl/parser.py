@@ -20,7 +20,7 @@ MAX_SOURCE_SIZE = 8_000_000
 
 _MAX_SYNTAX_ERRORS = 20
 _SURROGATE = re.compile("[\ud800-\udfff]")
-_STATEMENT_START = re.compile(r"[ \t]*(@|(rule|time|entity|features|target|warning|monitoring|merge)\s+[\w\"<])")
+_STATEMENT_START = re.compile(r"[ \t]*(@|(rule|test|time|entity|features|target|warning|monitoring|merge)\s+[\w\"<])")
 
 
 def parse(text: str, filename: str = "<text>") -> ast.Document:
@@ -147,6 +147,13 @@ class _Builder:
 
     def rule(self, span: Span, _rule: ast.Atom, label: ast.Atom, _equals: ast.Atom, pattern: ast.Pattern) -> ast.Rule:
         return ast.Rule(label, pattern, span=span)
+
+    def rule_test(self, span: Span, _test: ast.Atom, label: ast.Atom, rule: ast.Atom, *rest: Any) -> ast.RuleTest:
+        return ast.RuleTest(label, rule, rest[:-1], ast.Node(span=rest[-1].span), span=span)
+
+    def event(self, span: Span, offset: ast.Atom, member: ast.Member, *rest: ast.Atom) -> ast.Event:
+        # `on` and its name are two tokens, and `fires` is one.
+        return ast.Event(offset, member, rest[1] if len(rest) > 1 else None, len(rest) % 2 == 1, span=span)
 
     def pattern(self, span: Span, duration: ast.Atom, *rest: ast.Node) -> ast.Pattern:
         groups = []

@@ -15,6 +15,7 @@ class _Piece(NamedTuple):
     text: str
     starts_line: bool = False
     gap: str = " "
+    indent: str = _INDENT
 
 
 def format_document(document: ast.Document) -> str:
@@ -46,6 +47,15 @@ def _value(value: ast.Atom | ast.Set | ast.Test) -> str:
     return format_test(value) if isinstance(value, ast.Test) else value.spelling
 
 
+def _member(member: ast.Member) -> str:
+    return format_test(member.test) + ("" if member.count is None else f"{{{member.count.spelling}}}")
+
+
+def _event(event: ast.Event) -> str:
+    entity = "" if event.entity is None else f" on {event.entity.spelling}"
+    return f"{event.offset.spelling} {_member(event.member)}{entity}{' fires' if event.fires else ''}"
+
+
 def _pattern_pieces(pattern: ast.Pattern) -> list[_Piece]:
     pieces: list[_Piece] = []
     for group in pattern.groups:
@@ -53,8 +63,7 @@ def _pattern_pieces(pattern: ast.Pattern) -> list[_Piece]:
             pieces.append(_Piece(f"* !{format_test(group.absent)}", starts_line=True))
         link = "" if not pieces else ". " if group.adjacent else "* "
         for member in group.members:
-            count = "" if member.count is None else f"{{{member.count.spelling}}}"
-            pieces.append(_Piece(f"{link}{format_test(member.test)}{count}", starts_line=link in {". ", "* "}))
+            pieces.append(_Piece(f"{link}{_member(member)}", starts_line=link in {". ", "* "}))
             link = "| "
     for clause in pattern.unless:
         pieces.append(_Piece(f"unless {format_test(clause.test)} within {clause.within.spelling}", starts_line=True))
@@ -79,6 +88,9 @@ def _head_and_pieces(statement: ast.Statement) -> tuple[str, list[_Piece]]:
             return f"@{label.spelling}{'(' if fields else ''}", _listed(texts, closer=")", first_gap="")
         case ast.Rule(label, pattern):
             return f"rule {label.spelling} = {pattern.duration.spelling}:", _pattern_pieces(pattern)
+        case ast.RuleTest(label, rule, events):
+            lines = [_Piece(_event(event), starts_line=True) for event in events]
+            return f"test {label.spelling} for {rule.spelling} {{", [*lines, _Piece("}", starts_line=True, indent="")]
     raise TypeError(f"{statement!r} cannot be printed")
 
 
@@ -88,7 +100,8 @@ def _statement_lines(statement: ast.Statement) -> list[str]:
     for comment in statement.inner_comments:
         comments[comment.before].append(comment)
     trailing = comments.pop(len(pieces), [])
-    wrapped = bool(comments) or len(head) + sum(len(piece.gap + piece.text) for piece in pieces) > WIDTH
+    too_wide = len(head) + sum(len(piece.gap + piece.text) for piece in pieces) > WIDTH
+    wrapped = too_wide or bool(comments) or isinstance(statement, ast.RuleTest)
     lines = [head]
     for index, piece in enumerate(pieces):
         for comment in comments[index]:
@@ -98,7 +111,7 @@ def _statement_lines(statement: ast.Statement) -> list[str]:
                 lines[-1] += f"  #{comment.text}"
         overflows = index > 0 and len(lines[-1] + piece.gap + piece.text) > WIDTH
         if comments[index] or overflows or (wrapped and piece.starts_line):
-            lines.append(_INDENT + piece.text)
+            lines.append(piece.indent + piece.text)
         else:
             lines[-1] += piece.gap + piece.text
     lines[-1] += "".join(f"  #{comment.text}" for comment in trailing)

@@ -9,7 +9,7 @@ from lark import UnexpectedToken
 from twdsl.diagnostics import Diagnostic, Source, Span, excerpt
 from twdsl.syntax import shared_parser, split_comment, terminal
 
-_KEYWORDS = ("time", "entity", "features", "target", "warning", "monitoring", "merge", "rule")
+_KEYWORDS = ("time", "entity", "features", "target", "warning", "monitoring", "merge", "test", "rule")
 _DESCRIPTIONS = {
     "WORD": "a name or value",
     "DURATION": "a duration",
@@ -17,6 +17,9 @@ _DESCRIPTIONS = {
     "OPEN_ANGLE": "a test",
     "UNLESS": "`unless`",
     "_WITHIN": "`within`",
+    "_FOR": "`for`",
+    "ON": "`on`",
+    "FIRES": "`fires`",
     "RULE": "a setting or rule",
 }
 _IMPLIED = {"STRING", "AT", "$END", *(keyword.upper() for keyword in _KEYWORDS[:-1])}
@@ -62,6 +65,12 @@ def _explain(found: str, accepted: set[str], before: str) -> tuple[str, str]:
         return "unclosed-string", r'close the string with " on the same line; write a line break in it as \n'
     if found in {"'", "\u2018", "\u201c", "\u201d"}:
         return "wrong-quotes", 'write straight double quotes, as in "link down"'
+    if "_FOR" in accepted or accepted == {"_OPEN_BRACE"}:
+        return "bad-test-header", 'begin a test with its name and its rule, as in `test "three drops" for flapping {`'
+    if {"DURATION", "CLOSE_BRACE"} <= accepted:
+        if not found:
+            return "unclosed-bracket", "write the closing `}` here"
+        return "bad-event", "write an event as `90s <code=DOWN>`, then perhaps `{COUNT}`, `on ENTITY` and `fires`"
     if "DURATION" in accepted:
         if found == "<":
             return "missing-duration", "start the pattern with its duration and a colon, as in `10m: <code=DOWN>`"
