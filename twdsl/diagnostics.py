@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 from unicodedata import east_asian_width
 
 from twruntime.errors import RulesetError
@@ -57,6 +57,22 @@ class Diagnostic:
     message: str
     span: Span
     help: str
+    severity: Literal["error", "warning"] = "error"
+    """An error stops the ruleset from being used. With a warning it runs, but hardly as its author meant."""
+
+    def as_dict(self) -> dict[str, str | int]:
+        source, line, column, end_line, end_column = self.span
+        return {
+            "file": source.filename,
+            "line": line,
+            "column": column,
+            "end_line": end_line,
+            "end_column": end_column,
+            "severity": self.severity,
+            "name": self.name,
+            "message": self.message,
+            "help": self.help,
+        }
 
     def __str__(self) -> str:
         span = self.span
@@ -67,7 +83,7 @@ class Diagnostic:
         after = line[end : end + _CONTEXT] + ("..." if len(line) > end + _CONTEXT else "")
         gutter = " " * len(str(span.line))
         lines = (
-            f"{span.source.filename}:{span.line}:{span.column}: error[{self.name}]: {self.message}",
+            f"{span.source.filename}:{span.line}:{span.column}: {self.severity}[{self.name}]: {self.message}",
             f" {span.line} | {before}{line[start:end]}{after}",
             f" {gutter} | {' ' * _width(before)}{'^' * max(1, _width(line[start:end]))}",
             f" {gutter} = help: {self.help}",
@@ -75,11 +91,19 @@ class Diagnostic:
         return "\n".join(printable(line).rstrip() for line in lines)
 
 
+def warning(name: str, message: str, span: Span, advice: str) -> Diagnostic:
+    return Diagnostic(name, message, span, advice, "warning")
+
+
+def in_order(diagnostics: Iterable[Diagnostic]) -> list[Diagnostic]:
+    return sorted(diagnostics, key=lambda diagnostic: diagnostic.span.start)
+
+
 class SourceError(RulesetError):
     """A text has problems; `diagnostics` holds them in the order in which they stand."""
 
     def __init__(self, diagnostics: Iterable[Diagnostic]) -> None:
-        self.diagnostics = tuple(sorted(diagnostics, key=lambda diagnostic: diagnostic.span.start))
+        self.diagnostics = tuple(in_order(diagnostics))
         super().__init__(self.diagnostics)
 
     def __str__(self) -> str:
