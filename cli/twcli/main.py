@@ -10,12 +10,12 @@ import sys
 import warnings
 from collections.abc import Sequence
 
-from twcli import compare, compile, demo, evaluate, inspect, learn, score
+from twcli import compare, compile, demo, evaluate, inspect, learn, review, score
 from twcli.arguments import ShowVersion, check_output
 from twcli.display import say
 from twruntime.errors import TimeweaverError, TimeweaverWarning
 
-COMMANDS = demo, inspect, learn, compile, score, evaluate, compare
+COMMANDS = demo, inspect, learn, compile, score, evaluate, review, compare
 
 BAD_INPUT = 2
 # What a shell reports for a program that SIGINT or SIGPIPE ended.

@@ -7,6 +7,7 @@ from twlearn.learning import Learned, learn
 from twlearn.measures import Measures
 from twlearn.reading import Input
 from twlearn.recording import update_figures
+from twlearn.review import Review, review
 from twlearn.scoring import score
 from twruntime.source import Reading
 
@@ -18,10 +19,12 @@ __all__ = [
     "Learned",
     "Measures",
     "Reading",
+    "Review",
     "compare",
     "evaluate",
     "inspect",
     "learn",
+    "review",
     "score",
     "update_figures",
 ]
