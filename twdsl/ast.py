@@ -81,6 +81,10 @@ class Field(Node):
     key: Atom
     value: Atom | Set
 
+    @property
+    def content(self) -> str | tuple[str, ...]:
+        return self.value.text if isinstance(self.value, Atom) else tuple(atom.text for atom in self.value.values)
+
 
 @dataclass(frozen=True, slots=True)
 class InnerComment(Node):

@@ -128,7 +128,7 @@ class _Compiler:
         self.unique("annotation", (each.label for each in annotations), "put all the fields in one of them")
         for annotation in annotations:
             self.unique("key", (field.key for field in annotation.fields), "write several values as `key=[a,b]`")
-        return {each.name: {field.key.text: _field_value(field) for field in each.fields} for each in annotations}
+        return {each.name: {field.key.text: field.content for field in each.fields} for each in annotations}
 
     def rule(self, block: ast.Block) -> model.Rule:
         states_before = self.states
@@ -283,7 +283,3 @@ def _nearest(name: str, known: Iterable[str]) -> str | None:
     folded = {each.casefold()[:100]: each for each in islice(known, 1_000)}
     near = get_close_matches(name.casefold()[:100], folded, n=1)
     return excerpt(spell(folded[near[0]]).spelling) if near else None
-
-
-def _field_value(field: ast.Field) -> str | tuple[str, ...]:
-    return field.value.text if isinstance(field.value, ast.Atom) else tuple(atom.text for atom in field.value.values)

@@ -4,10 +4,12 @@ import json
 import re
 from collections.abc import Sequence
 from decimal import Decimal
+from difflib import get_close_matches
 
 from twdsl.diagnostics import printable
 from twruntime.durations import DAY, HOUR, MINUTE, SECOND
-from twruntime.model import Condition, Group, Pattern, Test, Unless
+from twruntime.errors import InputError
+from twruntime.model import Condition, Group, Pattern, Rule, Ruleset, Test, Unless
 from twruntime.validation import member_counts
 
 _UNITS = {"day": DAY, "hour": HOUR, "minute": MINUTE}
@@ -31,6 +33,20 @@ def describe(pattern: Pattern) -> str:
     else:
         sentence = f"At the same instant: {steps}"
     return " ".join([f"{sentence}.", *map(_exception, pattern.unless)])
+
+
+def describe_rules(ruleset: Ruleset, rule: str | None = None) -> dict[str, str]:
+    """The description of each rule, or of the named one, by name."""
+    return {each.name: describe(each.pattern) for each in select_rules(ruleset, rule)}
+
+
+def select_rules(ruleset: Ruleset, name: str | None) -> tuple[Rule, ...]:
+    """The rule of this name, or all rules if there is no name."""
+    rules = tuple(rule for rule in ruleset.rules if name in (None, rule.name))
+    if name is not None and not rules:
+        near = get_close_matches(name, [rule.name for rule in ruleset.rules], n=1)
+        raise InputError(f"there is no rule {name!r}" + (f"; did you mean {near[0]!r}?" if near else ""))
+    return rules
 
 
 def describe_group(group: Group) -> str:

@@ -18,9 +18,9 @@ from twdsl.syntax_errors import diagnose
 MAX_SOURCE_SIZE = 8_000_000
 """In bytes for a file and characters for a text. Allows 10,000 rules with 800 of them each."""
 
-_MAX_SYNTAX_ERRORS = 20
+MAX_SYNTAX_ERRORS = 20
 _SURROGATE = re.compile("[\ud800-\udfff]")
-_STATEMENT_START = re.compile(r"[ \t]*(@|(rule|test|time|entity|features|target|warning|monitoring|merge)\s+[\w\"<])")
+STATEMENT_START = re.compile(r"[ \t]*(@|(rule|test|time|entity|features|target|warning|monitoring|merge)\s+[\w\"<])")
 
 
 def parse(text: str, filename: str = "<text>") -> ast.Document:
@@ -57,7 +57,7 @@ def _not_unicode(source: Source, position: int) -> ParseError:
 
 
 @contextmanager
-def _collector_paused() -> Iterator[None]:
+def collector_paused() -> Iterator[None]:
     """A tree has no cycles, yet the collector would spend most of a large parse in searching it for some."""
     was_enabled = gc.isenabled()
     gc.disable()
@@ -68,7 +68,7 @@ def _collector_paused() -> Iterator[None]:
             gc.enable()
 
 
-@_collector_paused()
+@collector_paused()
 def _parse(text: str, filename: str, start: str) -> Any:
     if len(text) > MAX_SOURCE_SIZE:
         raise too_large(filename)
@@ -79,7 +79,7 @@ def _parse(text: str, filename: str, start: str) -> Any:
     builder = _Builder(source)
     node = None
     skipped: int | None = 0
-    while skipped is not None and len(builder.problems) < _MAX_SYNTAX_ERRORS:
+    while skipped is not None and len(builder.problems) < MAX_SYNTAX_ERRORS:
         remainder = "\n" * skipped + "\n".join(source.lines[skipped:])
         try:
             node = builder.build(shared_parser().parse(remainder, start=start))
@@ -89,16 +89,14 @@ def _parse(text: str, filename: str, start: str) -> Any:
             builder.problems.append(problem)
             skipped = _next_statement(problem.span, skipped) if start == "document" else None
     if builder.problems:
-        raise ParseError(builder.problems[:_MAX_SYNTAX_ERRORS])
+        raise ParseError(builder.problems[:MAX_SYNTAX_ERRORS])
     return node
 
 
 def _next_statement(problem: Span, skipped: int) -> int | None:
     """How many lines to skip so that parsing can go on after a problem."""
     lines = problem.source.lines
-    return next(
-        (n for n in range(max(problem.line, skipped + 1), len(lines)) if _STATEMENT_START.match(lines[n])), None
-    )
+    return next((n for n in range(max(problem.line, skipped + 1), len(lines)) if STATEMENT_START.match(lines[n])), None)
 
 
 class _Builder:
