@@ -1,0 +1,72 @@
+"""Every problem of a ruleset that shows without events."""
+
+import os
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import NamedTuple
+
+from twdsl import ast
+from twdsl.annotation_lints import lint_annotations, lint_figures
+from twdsl.compiler import compile_document, compile_pattern
+from twdsl.diagnostics import CompileError, Diagnostic, ParseError, in_order
+from twdsl.editing import source_of
+from twdsl.lints import CompiledRule, lint_masked_values, lint_rules
+from twdsl.parser import collector_paused
+from twdsl.salvage import salvage
+from twruntime.errors import RulesetError
+from twruntime.model import Ruleset
+from twruntime.operating import alerting_rules
+
+_ABOUT_WHAT_IS_MISSING = {"missing-setting", "unknown-rule"}
+"""After a syntax error, what seems to be missing may be in the broken statement."""
+
+
+class Checked(NamedTuple):
+    problems: list[Diagnostic]
+    """In the order in which they stand."""
+    document: ast.Document
+    """The statements that parse."""
+    ruleset: Ruleset | None
+    """None if there is an error."""
+
+
+def check(path: str | os.PathLike[str]) -> Checked:
+    """Check a file. The places in a compiled one are those of the text that `show` gives."""
+    try:
+        return check_text(source_of(path), os.fspath(path))
+    except ParseError as error:
+        return Checked(list(error.diagnostics), ast.Document(()), None)
+
+
+@collector_paused()
+def check_text(text: str, filename: str = "<text>") -> Checked:
+    """
+    >>> [each.name for each in check_text("time t  features c  rule a = 1h: <A>  rule b = 1h: <A>{2}").problems]
+    ['subsumed-rule']
+    """
+    document, syntax_errors = salvage(text, filename)
+    problems = [*syntax_errors, *lint_annotations(document)]
+    ruleset = None
+    try:
+        ruleset = compile_document(document)
+    except CompileError as error:
+        problems += [each for each in error.diagnostics if not (syntax_errors and each.name in _ABOUT_WHAT_IS_MISSING)]
+    except RulesetError:
+        if not any(each.name == "bad-annotation" for each in problems):
+            raise
+    if ruleset is None or any(each.severity == "error" for each in problems):
+        ruleset, rules = None, list(_sound_rules(document))
+    else:
+        patterns = (rule.pattern for rule in ruleset.rules)
+        rules = list(map(CompiledRule, document.rules, patterns, alerting_rules(ruleset)))
+        problems += [*lint_figures(document, ruleset), *lint_masked_values(document, ruleset)]
+    entity = (value for setting in document.settings if setting.keyword == "entity" for value in setting.values)
+    problems += lint_rules(rules, [column.text for column in entity if isinstance(column, ast.Atom)])
+    return Checked(in_order(problems), document, ruleset)
+
+
+def _sound_rules(document: ast.Document) -> Iterator[CompiledRule]:
+    features = document.features
+    for rule in document.rules if features else ():
+        with suppress(CompileError):
+            yield CompiledRule(rule, compile_pattern(rule.pattern, features))
