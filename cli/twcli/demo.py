@@ -7,12 +7,14 @@ import os
 import shlex
 import shutil
 import sysconfig
+from itertools import compress
 from typing import TYPE_CHECKING
 
 import twdsl
 from twcli.arguments import Subparsers
-from twcli.display import counted, print_evaluation, progress
+from twcli.display import counted, progress
 from twruntime.figures import figures_of
+from twruntime.operating import alerting_rules
 from twruntime.times import format_time
 
 if TYPE_CHECKING:
@@ -21,7 +23,7 @@ if TYPE_CHECKING:
 _ALERTS_SHOWN = 3
 _NEXT_COMMANDS = (
     "cat rules.tw",
-    "timeweaver evaluate planted.tw unseen.jsonl",
+    "timeweaver evaluate rules.tw unseen.jsonl",
     "twrun rules.twb unseen.jsonl | head",
     "timeweaver learn alarms.csv --time time --entity switch --features device,code,severity \\\n"
     "      --target '<code=FAILURE>' --warning 1h --monitoring 8h -o earlier.tw",
@@ -32,8 +34,8 @@ def add_parser(subparsers: Subparsers) -> None:
     subparsers.add_parser(
         "demo",
         help="see it all work on simulated alarms",
-        description="Simulate switch alarms, learn and compile rules, and replay unseen switches through the monitor. "
-        "The files are left in a new folder, timeweaver-demo, under the current one.",
+        description="Simulate switch alarms, learn and compile rules, replay unseen switches through the monitor "
+        "and write a report. The files are left in a new folder, timeweaver-demo, under the current one.",
     )
 
 
@@ -42,20 +44,40 @@ def run(arguments: argparse.Namespace) -> int:
         from twlearn.demo import run_demo
 
         demo = run_demo(progress=report)
-    print(f"Learned {counted(len(demo.ruleset.rules), 'rule')} from {demo.alarms:,} simulated alarms", end=" ")
-    print(f"on {demo.switches} switches, to predict a failure 20 seconds to 8 hours ahead.\n")
-    print_evaluation(demo.evaluation, demo.ruleset, f"On {demo.unseen_switches} unseen switches")
-    for section in (_planted(demo), _replay(demo), _next_steps(demo)):
-        print("", *section, sep="\n")
+    sections = _rules(demo), _results(demo), _replay(demo), _next_steps(demo)
+    print("\n\n".join("\n".join(lines) for lines in sections))
     return 0
 
 
-def _planted(demo: Demo) -> list[str]:
-    figures = demo.planted_evaluation.curve[-1]
+def _rules(demo: Demo) -> list[str]:
+    ruleset = demo.ruleset
+    alerting = list(compress(ruleset.rules, alerting_rules(ruleset)))
     return [
-        "A third of the simulated failures have no precursor. The rest follow these planted causes, which reach",
-        f"recall {figures.recall:.3f} at precision {figures.reduced_precision:.3f} on the same switches:",
+        f"Learned {counted(len(ruleset.rules), 'rule')} from {demo.alarms:,} simulated alarms on {demo.switches} "
+        "switches, to predict a failure",
+        f"20 seconds to 8 hours ahead. These {len(alerting)} are good enough to alert:",
+        "",
+        *(f"  {rule.name} = {twdsl.pattern_text(rule.pattern, ruleset.features)}" for rule in alerting),
+        "",
+        "The causes that the simulation planted, behind two thirds of its failures:",
+        "",
         *(f"  {twdsl.pattern_text(rule.pattern, demo.planted.features)}" for rule in demo.planted.rules),
+    ]
+
+
+def _results(demo: Demo) -> list[str]:
+    evaluation = demo.review.evaluation
+    predictors = {
+        "the rules that alert": evaluation.alerts.measures,
+        "the planted causes": demo.planted_evaluation.alerts.measures,
+        "predicting at every alarm": evaluation.naive_predictors["every event"],
+    }
+    return [
+        f"{f'On {demo.unseen_switches} unseen switches, {evaluation.targets:,} failures':<40}Recall  Precision",
+        *(
+            f"  {name:<38}{each.recall or 0:>6.3f}{each.reduced_precision or 0:>11.3f}"
+            for name, each in predictors.items()
+        ),
     ]
 
 
@@ -77,4 +99,5 @@ def _next_steps(demo: Demo) -> list[str]:
     if shutil.which("twrun") is None:
         # As after `./dev demo`, which installs into an environment without activating it.
         commands.insert(0, f'export PATH={shlex.quote(sysconfig.get_path("scripts"))}{os.pathsep}"$PATH"')
-    return [f"The files are in {demo.folder}. Try:", *(f"  {command}" for command in commands)]
+    invitation = f"Open {demo.folder / 'review.html'} in a browser for the rules in plain English. Then try:"
+    return [invitation, *(f"  {command}" for command in commands)]

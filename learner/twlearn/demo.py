@@ -1,9 +1,10 @@
-"""The whole path on simulated alarms: learn, compile, and replay switches that the learner never saw."""
+"""The whole path on simulated alarms: learn, compile, then replay and review switches that the learner never saw."""
 
 import json
 import os
 from collections.abc import Callable
 from dataclasses import dataclass
+from datetime import timedelta
 from itertools import count
 from pathlib import Path
 
@@ -11,7 +12,7 @@ import polars as pl
 
 import twdsl
 import twruntime
-from twlearn import Evaluation, evaluate, learn
+from twlearn import Evaluation, Review, evaluate, learn, review
 from twlearn.simulation import simulate
 from twruntime.alerts import Alerts
 from twruntime.files import write_atomically
@@ -22,13 +23,13 @@ _ALARMS_PER_SWITCH = 2_000
 @dataclass(frozen=True)
 class Demo:
     folder: Path
-    """Holds alarms.csv, rules.tw, rules.twb, unseen.jsonl and planted.tw."""
+    """Holds alarms.csv, rules.tw, rules.twb, unseen.jsonl, planted.tw and review.html."""
     switches: int
     alarms: int
     """How many switches and alarms the rules were learned from."""
     unseen_switches: int
     ruleset: twruntime.Ruleset
-    evaluation: Evaluation
+    review: Review
     """The learned rules on the unseen switches."""
     alerts: list[twruntime.Firing]
     """What the monitor raised as it replayed the unseen switches."""
@@ -48,7 +49,9 @@ def run_demo(
     progress("simulating alarms", 0)
     seen, planted_text = simulate(switches, switches * _ALARMS_PER_SWITCH, seed)
     unseen = simulate(unseen_switches, unseen_switches * _ALARMS_PER_SWITCH, seed + 1).events
-    unseen = unseen.with_columns(switch=pl.format("new-{}", "switch"))
+    # The unseen switches also come later, which is how the ruleset's record tells that they were not learned from.
+    later = timedelta(days=(seen["time"] - seen["time"][0]).dt.total_days()[-1] + 1)
+    unseen = unseen.with_columns(switch=pl.format("new-{}", "switch"), time=pl.col("time") + later)
     seen, unseen = (log.with_columns(pl.col("time").dt.strftime("%FT%TZ")) for log in (seen, unseen))
     folder = _new_folder(Path(parent))
     write_atomically(folder / "alarms.csv", seen.write_csv().encode())
@@ -73,13 +76,15 @@ def run_demo(
 
     progress("replaying unseen switches", 0.85)
     ruleset, planted = twruntime.load(folder / "rules.twb"), twdsl.compile_text(planted_text)
+    report = review(ruleset, folder / "unseen.jsonl", title="rules.tw, on simulated alarms")
+    report.save(folder / "review.html")
     return Demo(
         folder=folder,
         switches=switches,
         alarms=seen.height,
         unseen_switches=unseen_switches,
         ruleset=ruleset,
-        evaluation=evaluate(ruleset, folder / "unseen.jsonl"),
+        review=report,
         alerts=_replay(ruleset, folder / "unseen.jsonl"),
         planted=planted,
         planted_evaluation=evaluate(planted, folder / "unseen.jsonl"),

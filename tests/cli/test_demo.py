@@ -29,7 +29,8 @@ def demo(tmp_path_factory):
 
 def test_files_go_into_a_new_folder(demo):
     _, folder = demo
-    assert sorted(os.listdir(folder)) == ["alarms.csv", "planted.tw", "rules.tw", "rules.twb", "unseen.jsonl"]
+    names = {"alarms.csv", "planted.tw", "review.html", "rules.tw", "rules.twb", "unseen.jsonl"}
+    assert set(os.listdir(folder)) == names
     assert os.listdir(folder.with_name("timeweaver-demo")) == ["rules.tw"]
     assert (folder.with_name("timeweaver-demo") / "rules.tw").read_text() == "edited"
     assert twruntime.load(folder / "rules.twb") == twdsl.load(folder / "rules.tw")
@@ -47,16 +48,24 @@ def test_printed_figures_are_those_of_the_files_and_beat_guessing(demo):
     ruleset = twruntime.load(folder / "rules.twb")
     evaluation = twlearn.evaluate(ruleset, folder / "unseen.jsonl")
     assert "110,000 simulated alarms" in output
-    for rule, point in zip(ruleset.rules, evaluation.curve, strict=True):
-        assert twdsl.pattern_text(rule.pattern, ruleset.features) in output
-        assert re.search(rf"{point.recall:.3f} +{point.reduced_precision:.3f} .* {re.escape(rule.name)}\n", output)
+    for rule, figures in zip(ruleset.rules, evaluation.rules, strict=True):
+        assert (f"{rule.name} = {twdsl.pattern_text(rule.pattern, ruleset.features)}\n" in output) == figures.alerting
+    alerts = evaluation.alerts.measures
+    assert re.search(rf"the rules that alert +{alerts.recall:.3f} +{alerts.reduced_precision:.3f}\n", output)
     assert f"raised {evaluation.alerts.measures.predictions:,} alerts" in output
     assert evaluation.area > 2 * max(naive.reduced_precision for naive in evaluation.naive_predictors.values())
 
 
+def test_the_review_is_of_the_compiled_rules_on_unseen_data(demo):
+    _, folder = demo
+    page = (folder / "review.html").read_text(encoding="utf-8")
+    assert twruntime.checksum(twruntime.load(folder / "rules.twb")) in page
+    assert "none of which the rules were learned from" in page
+
+
 def test_suggested_commands_work_as_printed(demo):
     output, folder = demo
-    commands = output.partition("Try:\n")[2]
+    commands = output.partition("try:\n")[2]
     done = subprocess.run(["sh", "-ec", commands], cwd=folder.parent, text=True, capture_output=True)
     assert done.returncode == 0, done.stderr
     assert '"new-sw' in done.stdout

@@ -73,4 +73,4 @@ def test_it_prints_without_clipping(opened):
     sheets = PdfReader(io.BytesIO(page.pdf(format="A4"))).pages
     printed = "".join("".join(sheet.extract_text().split()) for sheet in sheets)
     assert [at for at in range(RULES) if f"Wend{at}." not in printed] == []
-    assert printed.count("neverfired") == RULES
+    assert printed.count("+0false") == RULES

@@ -43,7 +43,7 @@ def test_the_summary_and_samples_of_a_worked_example():
     text = text_of(report)
     assert "warned of 1 of 2 targets. They would have raised 2 alerts, of which 1 was a false alarm." in text
     assert "typically came 1 minute ahead" in text
-    assert "0.25 false alarms a day for each entity" in text
+    assert "0.25 false alarms a day for each entity; 0.5 for all" in text
     assert "Within 20 seconds: an event where code is A; then an event where code is B." in text
     assert [(each.kind, each.entity, [time // 10**6 for time in each.matched]) for each in report.samples] == [
         ("hit", "h1", [0, 5]),

@@ -61,7 +61,7 @@ def clipped(text: str, length: int = 80) -> str:
 
 
 def listed(names: Sequence[str]) -> str:
-    shown = [clipped(name) for name in names[:_NAMES_SHOWN]]
+    shown = [f"“{clipped(name)}”" for name in names[:_NAMES_SHOWN]]
     if len(names) > len(shown):
         shown.append(f"{len(names) - len(shown):,} more")
     return " and ".join(filter(None, [", ".join(shown[:-1]), *shown[-1:]]))
