@@ -91,3 +91,13 @@ def test_the_commands_import_nothing_heavy():
     )
     done = subprocess.run([sys.executable, "-c", program], capture_output=True)
     assert done.returncode == 0, done.stderr
+
+
+def test_a_learned_ruleset_is_clean_and_its_compiled_file_comes_back(capsysbinary):
+    assert main(["demo"]) == 0
+    assert main(["check", "timeweaver-demo/rules.tw", "timeweaver-demo/alarms.csv"]) == 0
+    assert main(["fmt", "--check", "timeweaver-demo/rules.tw"]) == 0
+    capsysbinary.readouterr()
+    main(["show", "timeweaver-demo/rules.twb"])
+    shown = twdsl.compile_text(capsysbinary.readouterr().out.decode())
+    assert twruntime.dumps(shown) == Path("timeweaver-demo/rules.twb").read_bytes()
