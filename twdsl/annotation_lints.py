@@ -17,8 +17,10 @@ _KEYS: dict[str, tuple[str, ...]] = {
     "operating_point": ("rules",),
     "rank": ("place", "fingerprint", *CurvePoint.__struct_fields__),
     "measured": ("fingerprint", *Figures.__struct_fields__),
-    "pinned": (),
+    "pin": (),
 }
+_MISTAKEN_FOR = {"pinned": "pin", "pins": "pin", "pni": "pin"}
+"""`pin` is so short that ordinary words are one slip from it, so its likely misspellings are listed."""
 
 
 def lint_annotations(document: ast.Document) -> Iterator[Diagnostic]:
@@ -50,13 +52,14 @@ def lint_figures(document: ast.Document, ruleset: Ruleset) -> Iterator[Diagnosti
 
 
 def _misspelt(word: ast.Atom, known: Collection[str], kind: str) -> Iterator[Diagnostic]:
-    if word.text in known:
+    if word.text in known or word.text.lower() == "pin":  # A pin counts in any case.
         return
     from rapidfuzz.distance import OSA
 
+    folded = word.text.casefold()
     for name in known:
         slips = 0 if len(name) < 4 else 1 if len(name) < 8 else 2
-        if OSA.distance(word.text.casefold(), name, score_cutoff=slips) <= slips:
+        if _MISTAKEN_FOR.get(folded) == name or OSA.distance(folded, name, score_cutoff=slips) <= slips:
             message = f"the {kind} {shown(word.text)} has no effect, but is close to `{name}`"
             yield warning(f"misspelt-{kind}", message, word.span, f"write `{name}`, or a name less like it")
             return

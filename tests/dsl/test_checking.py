@@ -34,6 +34,7 @@ def found(text):
         ('@source(mask=code)\nrule a = 1h: <code="eth0 down">', "unmasked-value", 5),
         ("@Operating-point(rules=1)", "misspelt-annotation", 4),
         ("@rnak(place=1)\nrule a = 1h: <code=A>", "misspelt-annotation", 4),
+        ("@pinned\nrule a = 1h: <code=A>", "misspelt-annotation", 4),
         ("@operating_point(rule=1)", "misspelt-key", 4),
         ("@operating_point(rules=all)", "bad-annotation", 4),
         ("@rank(place=first)\nrule a = 1h: <code=A>", "bad-annotation", 4),
@@ -51,7 +52,7 @@ def test_each_problem_is_named_placed_and_documented(text, name, line):
     "text",
     [
         EXAMPLE,
-        HEAD + "rule a = 1h: <code=A>{3}\nrule b = 1h: <code=A>\n@resource @task @link rule c = 0: <?,?>",
+        HEAD + "rule a = 1h: <code=A>{3}\nrule b = 1h: <code=A>\n@resource @task @link @Pin @ping rule c = 0: <?,?>",
         HEAD + "rule a = 1h: <code=A> | <code=B> unless <code=A> within 1d",
         *(path.read_text(encoding="utf-8") for path in sorted(ROOT.glob("rulesets/*.tw"))),
     ],
