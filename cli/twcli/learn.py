@@ -1,10 +1,27 @@
 """`timeweaver learn`: find rules that predict targets in files of events."""
 
 import argparse
+from typing import TYPE_CHECKING
 
-from twcli.arguments import Subparsers, add_events, add_output, add_problem, add_reading, given_input, problem_options
-from twcli.display import counted, print_evaluation, progress, say
+import twdsl
+from twcli.arguments import (
+    Subparsers,
+    add_events,
+    add_output,
+    add_problem,
+    add_reading,
+    given_input,
+    given_reading,
+    problem_options,
+)
+from twcli.diff import change_lines
+from twcli.display import counted, print_evaluation, printable, progress, say
+from twruntime.errors import InputError
 from twruntime.files import write_atomically
+from twruntime.source import Reading
+
+if TYPE_CHECKING:
+    from twlearn.evaluation import Evaluation
 
 
 def add_parser(subparsers: Subparsers) -> None:
@@ -15,7 +32,14 @@ def add_parser(subparsers: Subparsers) -> None:
         "which the search never sees. Ctrl-C keeps the best rules so far.",
     )
     add_events(parser)
-    add_problem(parser)
+    add_problem(parser, required=False)
+    parser.add_argument(
+        "--from",
+        dest="start",
+        metavar="RULES",
+        help="improve this ruleset, whose settings are then the defaults; "
+        "without it, --features, --warning, --monitoring and --target or --targets are required",
+    )
     parser.add_argument(
         "--method",
         type=str.lower,
@@ -29,17 +53,49 @@ def add_parser(subparsers: Subparsers) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
+    _check_usage(arguments)
+    options = problem_options(arguments) | {"seed": arguments.seed}
+    if arguments.start is not None:
+        options["reading"] = given_reading(arguments, Reading.of(twdsl.load(arguments.start)))
+
+    from twlearn.improving import Improved, improve
     from twlearn.learning import learn
 
-    options = problem_options(arguments) | {"method": arguments.method, "seed": arguments.seed}
     with progress("learn") as report:
-        learned = learn(given_input(arguments), **options, progress=report)
+        if arguments.start is None:
+            learned = learn(given_input(arguments), **options, method=arguments.method, progress=report)
+        else:
+            learned = improve(arguments.start, given_input(arguments), **options, progress=report)
     write_atomically(arguments.output, learned.text.encode())
     for note in learned.notes:
         say(note)
-    if learned.held_out is None:
-        print_evaluation(learned.training, learned.ruleset, "On the data learned from, so optimistic")
-    else:
-        print_evaluation(learned.held_out, learned.ruleset, "Held out")
+    title = "On the data learned from, so optimistic" if learned.held_out is None else "Held out"
+    print_evaluation(learned.held_out or learned.training, learned.ruleset, title)
+    if isinstance(learned, Improved):
+        table = _side_by_side(learned.old_held_out or learned.old_training, learned.held_out or learned.training)
+        print(printable("\n".join(["", *change_lines(learned.changes), "", f"{title}:", *table])), flush=True)
     say(f"Wrote {counted(len(learned.ruleset.rules), 'rule')} to {arguments.output}")
     return 0
+
+
+def _check_usage(arguments: argparse.Namespace) -> None:
+    if arguments.start is not None:
+        if arguments.method != "default":
+            raise InputError("only the default method can start from a ruleset; leave out --method or --from")
+        return
+    missing = [f"--{name}" for name in ("features", "warning", "monitoring") if getattr(arguments, name) is None]
+    if arguments.target is None and arguments.targets is None:
+        missing.append("--target or --targets")
+    if missing:
+        raise InputError(f"without --from, these are required: {', '.join(missing)}")
+
+
+def _side_by_side(old: "Evaluation", new: "Evaluation") -> list[str]:
+    lines = ["     Rules  Alerting   Area  Recall  Precision  False alarms"]
+    for label, each in ("Old", old), ("New", new):
+        alerts = each.alerts.measures
+        lines.append(
+            f"{label}{len(each.rules):>7}{each.alerts.rules:>10}{each.area:>7.3f}{alerts.recall or 0:>8.3f}"
+            f"{alerts.reduced_precision or 0:>11.3f}{alerts.false_predictions:>14,}"
+        )
+    return lines

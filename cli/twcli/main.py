@@ -10,12 +10,48 @@ import sys
 import warnings
 from collections.abc import Sequence
 
-from twcli import check, compare, compile, demo, evaluate, explain, fmt, inspect, learn, lsp, review, score, show, test
+from twcli import (
+    check,
+    compare,
+    compile,
+    demo,
+    diff,
+    distill,
+    evaluate,
+    explain,
+    fmt,
+    inspect,
+    learn,
+    lsp,
+    review,
+    score,
+    show,
+    simplify,
+    test,
+)
 from twcli.arguments import ShowVersion, check_output
 from twcli.display import say
 from twruntime.errors import TimeweaverError, TimeweaverWarning
 
-COMMANDS = demo, inspect, learn, compile, score, evaluate, review, compare, test, explain, fmt, check, show, lsp
+COMMANDS = (
+    demo,
+    inspect,
+    learn,
+    distill,
+    simplify,
+    diff,
+    compile,
+    score,
+    evaluate,
+    review,
+    compare,
+    test,
+    explain,
+    fmt,
+    check,
+    show,
+    lsp,
+)
 
 BAD_INPUT = 2
 # What a shell reports for a program that SIGINT or SIGPIPE ended.

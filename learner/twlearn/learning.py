@@ -109,11 +109,11 @@ def recommended_top(ruleset: Ruleset, training: Timeline) -> int:
     """The fewest top rules with the best F1 of reduced precision and recall, short of firing on every event."""
     events = int(training.judged.sum())
     points = curve(training, find_firings(ruleset, training.events), len(ruleset.rules))
-    scores = [0.0, *(_f1(point) for point in points if point.predictions < events)]
+    scores = [0.0, *(f1(point) for point in points if point.predictions < events)]
     return scores.index(max(scores))
 
 
-def _f1(point: Measures) -> float:
+def f1(point: Measures) -> float:
     return 2 * point.targets_predicted / (point.targets + point.targets_predicted + point.discounted_false_predictions)
 
 

@@ -11,6 +11,7 @@ from twlearn.measures import Measures
 from twlearn.problem import load_timeline, require_targets
 from twlearn.reading import Source
 from twlearn.spans import LearnedSpan, Moment, window
+from twlearn.timeline import Timeline
 from twruntime.durations import DAY, HOUR, MINUTE, SECOND, format_duration
 from twruntime.errors import InputError
 from twruntime.figures import MeasuredOn, curve_fingerprints, fingerprint, problem_fingerprint
@@ -46,6 +47,16 @@ def with_figures(ruleset: Ruleset, evaluation: Evaluation, on: MeasuredOn) -> Ru
     return replace(ruleset, rules=tuple(rules))
 
 
+def measure_unseen(
+    ruleset: Ruleset, timeline: Timeline, whole: Evaluation | None = None
+) -> tuple[Evaluation, MeasuredOn]:
+    """Measure on what the rules were not learned from, or else on everything, which gave `whole` if that is known."""
+    span = LearnedSpan.of(ruleset)
+    if span and (unseen := span.unseen(timeline)):
+        return evaluate_timeline(ruleset, unseen), "later" if span.later(timeline) else "held_out"
+    return whole or evaluate_timeline(ruleset, timeline), "training" if span else "held_out"
+
+
 def update_figures(
     path: str | os.PathLike[str],
     events: Source,
@@ -73,13 +84,8 @@ def update_figures(
     timeline = window(load_timeline(as_read, events, targets), start, end)
     require_targets(timeline, ruleset)
 
-    on: MeasuredOn = "held_out"
-    evaluation = measured = evaluate_parts(ruleset, timeline)
-    if span := LearnedSpan.of(ruleset):
-        if (unseen := span.unseen(timeline)) is None:
-            on = "training"
-        else:
-            on, measured = "later" if evaluation.later else "held_out", evaluate_timeline(ruleset, unseen)
+    evaluation = evaluate_parts(ruleset, timeline)
+    measured, on = measure_unseen(ruleset, timeline, evaluation)
     ruleset = with_figures(ruleset, measured, on)
     figures = {rule.name: {key: rule.annotations[key] for key in ("rank", "measured")} for rule in ruleset.rules}
     if twdsl.read_text(name) != text:

@@ -26,6 +26,12 @@ def complexity(pattern: Pattern, favoured: Sequence[Test]) -> float:
     return size + 0.25 * (event_count(pattern) > 1) + 0.5 * len(pattern.unless)
 
 
+def size(pattern: Pattern) -> int:
+    """How much there is to read: one for each value, each test that names none, and each `.`."""
+    values = sum(sum(len(condition.values) for condition in test) or 1 for test in pattern.tests())
+    return values + sum(group.adjacent for group in pattern.groups)
+
+
 def event_count(pattern: Pattern) -> int:
     return sum(member.count for group in pattern.groups for member in group.members)
 
@@ -112,6 +118,13 @@ def rearrangements(pattern: Pattern) -> Iterator[Pattern]:
         yield _with_members(
             _splice(pattern, place, place + 1), place - 1, groups[place - 1].members + groups[place].members
         )
+
+
+def decrements(pattern: Pattern) -> Iterator[Pattern]:
+    """Lower one count by one."""
+    for place, index, member in _members(pattern):
+        if member.count > 1:
+            yield _with_member(pattern, place, index, Member(member.test, member.count - 1))
 
 
 def loosenings(pattern: Pattern) -> Iterator[Pattern]:

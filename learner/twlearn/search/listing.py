@@ -1,7 +1,7 @@
 """The default search: grow a rule list by whatever adds most to its area, across time."""
 
 import heapq
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from itertools import islice
 from typing import NamedTuple
 
@@ -71,6 +71,13 @@ class ListSearch:
         self._last_offers: dict[Family, Offer] = {}
         self._everything = Entry(self._pool.add([edits.single(())])[0], 0)
         self.entries = [self._everything]
+        self._fixed: set[Entry] = set()
+
+    def start_from(self, patterns: Sequence[Pattern], fixed: Collection[Pattern]) -> None:
+        """Begin the list with these patterns. Those that are `fixed` stay in it, whatever they add."""
+        given = [Entry(self._pool.as_written(each), 0) for each in patterns if each != self._everything.pattern]
+        self._fixed = {entry for entry in given if entry.pattern in fixed}
+        self.entries = [*given, self._everything]
 
     def advantage(self, pattern: Pattern) -> float:
         """By how many standard errors the rule is more precise than predicting on every event."""
@@ -181,7 +188,9 @@ class ListSearch:
     def _drop_idle(self) -> None:
         added = self._standing().totals[-1, 0, :-1]
         kept = zip(self.entries, added, strict=True)
-        self.entries = [entry for entry, hits in kept if hits > 1e-6 and entry is not self._everything]
+        self.entries = [
+            entry for entry, hits in kept if (hits > 1e-6 or entry in self._fixed) and entry is not self._everything
+        ]
         self.entries.append(self._everything)
 
     def _is_promising(self, entry: Entry) -> bool:

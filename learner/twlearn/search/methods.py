@@ -1,6 +1,6 @@
 """The ways to find a rule list."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable, Sequence
 from typing import Literal, NamedTuple
 
 from msgspec.structs import replace
@@ -24,6 +24,8 @@ MOST_RULES = 20
 
 _SEEDING = GeneticSettings(population=40, iterations=120)
 _SEEDS = 15
+_FURTHER_RULES = 8
+"""The room that a search is given beyond the rules that it starts from."""
 _SEEDING_SHARE = 0.15
 _BEYOND_CHANCE = 4.5
 """The standard errors by which some rule must beat predicting on every event. The best of thousands gets near this."""
@@ -36,9 +38,20 @@ class Found(NamedTuple):
     interrupted: bool
 
 
+class Start(NamedTuple):
+    """What the default search begins with."""
+
+    listed: Sequence[Pattern] = ()
+    fixed: Collection[Pattern] = ()
+    """Those of the listed patterns that must stay."""
+    seeds: Sequence[Pattern] = ()
+
+
 def find_rules(training: Timeline, problem: Ruleset, seed: int, method: Method, progress: Progress) -> Found:
     """A KeyboardInterrupt ends the search early, with the best rules so far."""
-    return (_by_the_paper if method == "paper" else _by_default)(training, problem, seed, progress)
+    if method == "paper":
+        return _by_the_paper(training, problem, seed, progress)
+    return find_rules_from(Start(), training, problem, seed, progress)
 
 
 def _by_the_paper(training: Timeline, problem: Ruleset, seed: int, progress: Progress) -> Found:
@@ -48,18 +61,21 @@ def _by_the_paper(training: Timeline, problem: Ruleset, seed: int, progress: Pro
     return Found(greedy_list(training, corpus, search.candidates())[:MOST_RULES], True, interrupted)
 
 
-def _by_default(training: Timeline, problem: Ruleset, seed: int, progress: Progress) -> Found:
+def find_rules_from(start: Start, training: Timeline, problem: Ruleset, seed: int, progress: Progress) -> Found:
+    """The default method."""
     timeline, weights = sample(training, seed)
     timeline = in_fixed_order(timeline)
     corpus, ledger = Corpus(timeline.events), open_ledger(timeline, weights)
     favoured = favoured_tests(timeline, problem)
     tests = choose_tests(timeline.events, problem.features, ledger, favoured)
     search = ListSearch(corpus, ledger, tests, favoured, timeline.monitoring)
+    search.start_from(start.listed, start.fixed)
+    most_rules = max(MOST_RULES, len(start.listed) + _FURTHER_RULES)
 
     def stages() -> Iterable[float]:
         genetic = GeneticSearch(timeline, corpus, problem.features, seed)
         yield from (_SEEDING_SHARE * done for done in genetic.run(_SEEDING, tests))
-        for done in search.run(genetic.fittest(_SEEDS), MOST_RULES):
+        for done in search.run([*start.seeds, *genetic.fittest(_SEEDS)], most_rules):
             yield _SEEDING_SHARE + (1 - _SEEDING_SHARE) * done
 
     interrupted = _follow(stages(), progress)

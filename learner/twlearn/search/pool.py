@@ -83,6 +83,12 @@ class Pool:
                 families.append(self.families[key])
         return families
 
+    def as_written(self, pattern: Pattern) -> Family:
+        """A family of this one pattern, which may lie beyond the search's limits. It does not join the pool."""
+        durations = np.array([pattern.duration])
+        coverage = cover(self._ledger, *self._corpus.matches(pattern), durations)
+        return Family(pattern, None, durations, coverage, complexity(pattern, self._favoured))
+
     def units(self, pattern: Pattern) -> Units:
         family = self.families.get(self._longest_of(pattern))
         if family is not None and pattern.duration in family.durations:
