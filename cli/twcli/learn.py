@@ -1,6 +1,7 @@
 """`timeweaver learn`: find rules that predict targets in files of events."""
 
 import argparse
+import os
 from typing import TYPE_CHECKING
 
 import twdsl
@@ -55,6 +56,7 @@ def add_parser(subparsers: Subparsers) -> None:
 def run(arguments: argparse.Namespace) -> int:
     _check_usage(arguments)
     options = problem_options(arguments) | {"seed": arguments.seed}
+    replaced = _text_to_replace(arguments)
     if arguments.start is not None:
         options["reading"] = given_reading(arguments, Reading.of(twdsl.load(arguments.start)))
 
@@ -66,6 +68,8 @@ def run(arguments: argparse.Namespace) -> int:
             learned = learn(given_input(arguments), **options, method=arguments.method, progress=report)
         else:
             learned = improve(arguments.start, given_input(arguments), **options, progress=report)
+    if _text_to_replace(arguments) != replaced:
+        raise InputError(f"{arguments.output}: the file changed during the search, and is left as it is; try again")
     write_atomically(arguments.output, learned.text.encode())
     for note in learned.notes:
         say(note)
@@ -76,6 +80,16 @@ def run(arguments: argparse.Namespace) -> int:
         print(printable("\n".join(["", *change_lines(learned.changes), "", f"{title}:", *table])), flush=True)
     say(f"Wrote {counted(len(learned.ruleset.rules), 'rule')} to {arguments.output}")
     return 0
+
+
+def _text_to_replace(arguments: argparse.Namespace) -> str | None:
+    """That of the old ruleset, if the new one is to take its place."""
+    start, output = arguments.start, arguments.output
+    if start is None or not os.path.exists(output) or not os.path.samefile(start, output):
+        return None
+    if start.lower().endswith(".twb"):
+        raise InputError(f"{output}: a compiled ruleset cannot be replaced by text; name a .tw file with -o")
+    return twdsl.read_text(start)
 
 
 def _check_usage(arguments: argparse.Namespace) -> None:

@@ -206,3 +206,20 @@ def test_distill_finds_no_rule_for_unrelated_alerts(tmp_path, capsys):
     assert main(["distill", *files, "--time", "t", "--entity", "host", "--features", "code"]) == 0
     assert "Held out: 0 of" in capsys.readouterr().out
     assert twdsl.load(tmp_path / "rules.tw").rules == ()
+
+
+def test_distill_sees_through_lost_and_stray_alerts():
+    events, alerts = legacy_log(1800, False, 0)
+    alerts = pl.concat([alerts.sample(fraction=0.9, seed=0), events.select("t", "host").sample(20, seed=0)])
+    distilled = twlearn.distill(events, alerts, time="t", entity="host", features=["code"])
+    # A lost alert near the edge of a window moves that edge a little.
+    windows = {rule.pattern.groups: rule.pattern.duration for rule in distilled.ruleset.rules}
+    hidden = [twdsl.compile_pattern(twdsl.parse_pattern(text), ["code"]) for text in HIDDEN]
+    assert windows == pytest.approx({each.groups: each.duration for each in hidden}, rel=0.05)
+
+
+def test_learn_from_leaves_a_file_that_was_edited_meanwhile(folder, tmp_path, monkeypatch, improved):
+    (path := tmp_path / "rules.tw").write_text(RULES)
+    monkeypatch.setattr("twlearn.improving.improve", lambda *_, **__: path.write_text(HEAD) and improved)
+    assert main(["learn", str(folder / "events.csv"), "--from", str(path), "-o", str(path)]) == 2
+    assert path.read_text() == HEAD
