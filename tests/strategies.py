@@ -18,7 +18,7 @@ event_tests = st.sampled_from([("code",), ("code",), ("severity",), FEATURES, ()
     lambda features: st.tuples(*map(conditions, features))
 )
 durations = st.sampled_from([8, 20, 5, 3, 2, 1, 0]).map(lambda seconds: seconds * SECOND)
-members = st.builds(Member, event_tests, st.sampled_from([1, 1, 1, 1, 2, 3]))
+members = st.builds(Member, event_tests, st.sampled_from([1, 1, 1, 1, 1, 1, 2, 2, 3, 4]))
 _group_members = st.sampled_from([1, 1, 1, 2, 2, 3]).flatmap(lambda size: st.tuples(*[members] * size))
 _linked_groups = st.one_of(
     st.builds(Group, _group_members),

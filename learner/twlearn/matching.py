@@ -13,11 +13,9 @@ from twruntime.index import StepIndex
 from twruntime.jit import StepTable, inner_loop, read_only, step_table
 from twruntime.lowering import Program
 from twruntime.model import Ruleset
-from twruntime.scan import Batch, Kinds, empty_plans, mask_table, scan
+from twruntime.scan import Kinds, Records, empty_plans, mark_active, mask_table, scan
 from twruntime.validation import validate
 
-_STATE_BYTES = 768 * 2**10
-"""Past this, a state per entity falls out of the processor's cache, and sorting by entity is cheaper."""
 _EVENTS_PER_THREAD = 50_000
 _PART_SIZE = 125_000
 _FIRINGS_PER_BATCH = 1 << 16
@@ -44,33 +42,39 @@ def find_firings(ruleset: Ruleset, events: Events) -> Firings:
     steps = step_table(program)
     features, masks = _classify_values(program, {name: events.columns[name] for name in ruleset.tested_features()})
     times, entities = read_only(events.times), read_only(events.entities.codes)
-    state_count = len(events.entities.values)
-    in_time_order = _ascends(times)
-    side_by_side = in_time_order and 8 * program.state_size * state_count <= _STATE_BYTES
-    order = None if in_time_order else by_entity(entities, times)
+    # `.` asks whether any event came between, so then even those that run no step count.
+    skips_events = not any(group.adjacent for rule in ruleset.rules for group in rule.pattern.groups)
 
-    def find_in_part(part: tuple[int, int]) -> NDArray[np.int64]:
-        start, stop = part
-        if order is None:
-            # Nothing older than the horizon matters, so a part needs only that much of the events before it.
-            first = int(np.searchsorted(times, times[start] - program.horizon))
-            chosen: slice | Indices = slice(min(first, start), stop)
-        else:
-            chosen = order[start:stop]
+    def find_among(chosen: slice | Indices) -> Firings:
         event_kinds, rows = _classify_events(features, chosen)
-        kinds, batch = Kinds(rows, masks), (times[chosen], entities[chosen], event_kinds)
-        if side_by_side:
-            at, rules = _scan_all(program, steps, kinds, batch, state_count)
-        else:
-            within, folded = fold(*batch, program.horizon)
-            at, rules = _scan_all(program, steps, kinds, folded, int(folded[1][-1]) + 1)
-            at = within[at]
-        at = at + np.int64(chosen.start) if isinstance(chosen, slice) else chosen[at]
-        keys = at * program.rule_count + rules
-        return keys[at >= start] if order is None else keys
+        kinds, wanted = Kinds(rows, masks), np.ones(len(rows), np.bool_)
+        if skips_events:
+            mark_active(kinds, wanted)
+        folded = fold(times[chosen], entities[chosen], event_kinds, wanted, program.horizon)
+        at, rules = _scan_all(program, steps, kinds, folded)
+        return Firings(at.astype(np.int64), rules)
 
-    parts = _split(times, program.horizon) if order is None else _split_between(entities[order])
-    keys = np.sort(np.concatenate([np.zeros(0, np.int64), *map_in_threads(find_in_part, parts)]))
+    def find_in_stretch(part: tuple[int, int]) -> NDArray[np.int64]:
+        start, stop = part
+        # Nothing older than the horizon matters, so a part needs only that much of the events before it.
+        first = int(np.searchsorted(times, times[start] - program.horizon))
+        at, rules = find_among(slice(first, stop))
+        keys = (at + first) * program.rule_count + rules
+        return np.sort(keys[at + first >= start])
+
+    def find_in_entities(part: tuple[int, int]) -> NDArray[np.int64]:
+        chosen = order[slice(*part)]
+        at, rules = find_among(chosen)
+        return chosen[at] * program.rule_count + rules
+
+    none = np.zeros(0, np.int64)
+    if _ascends(times):
+        parts = _split(times, program.horizon, len(events.entities.values))
+        keys = np.concatenate([none, *map_in_threads(find_in_stretch, parts)])
+    else:
+        order = by_entity(entities, times)
+        parts = _split_between(entities[order], len(events.entities.values))
+        keys = np.sort(np.concatenate([none, *map_in_threads(find_in_entities, parts)]))
     return Firings(*np.divmod(keys, max(1, program.rule_count)))
 
 
@@ -80,30 +84,27 @@ def _even_cuts(event_count: int, part_size: int) -> list[int]:
     return [event_count * part // part_count for part in range(part_count + 1)]
 
 
-def _split(times: Times, horizon: int) -> list[tuple[int, int]]:
-    """Cut ascending times into parts that are large beside the overlap which each must repeat."""
+def _split(times: Times, horizon: int, entity_count: int) -> list[tuple[int, int]]:
+    """Cut ascending times into parts that are large beside their overlap and the number of entities."""
     probes = np.arange(0, len(times), _EVENTS_PER_THREAD)
     overlap = int((probes - np.searchsorted(times, times[probes] - horizon)).max(initial=0))
-    return list(pairwise(sorted(set(_even_cuts(len(times), max(_PART_SIZE, 8 * overlap))))))
+    return list(pairwise(sorted(set(_even_cuts(len(times), max(_PART_SIZE, 8 * overlap, entity_count))))))
 
 
-def _split_between(entities: NDArray[np.uint32]) -> list[tuple[int, int]]:
+def _split_between(entities: NDArray[np.uint32], entity_count: int) -> list[tuple[int, int]]:
     """Cut events that are sorted by entity into parts of whole entities."""
-    cuts = np.searchsorted(entities, entities[_even_cuts(len(entities), _PART_SIZE)[:-1]]).tolist()
+    cuts = np.searchsorted(entities, entities[_even_cuts(len(entities), max(_PART_SIZE, entity_count))[:-1]]).tolist()
     return list(pairwise(sorted({*cuts, len(entities)})))
 
 
-def _scan_all(program: Program, steps: StepTable, kinds: Kinds, batch: Batch, state_count: int) -> Firings:
-    plans = empty_plans(len(kinds.rows), len(program.steps))
-    states = np.zeros((state_count, program.state_size), np.int64)
-    times, state_rows, event_kinds = batch
-    pieces, done = [], 0
-    while done < len(times):
-        found = np.empty((2, _FIRINGS_PER_BATCH + program.rule_count), np.int32)
-        rest = read_only(times[done:]), read_only(state_rows[done:]), event_kinds[done:]
-        run, count = scan(steps, kinds, plans, states, rest, found, _FIRINGS_PER_BATCH)
-        pieces.append(found[:, :count] + np.array([[done], [0]]))
-        done += run
+def _scan_all(program: Program, steps: StepTable, kinds: Kinds, folded: Records) -> Firings:
+    plans, state = empty_plans(len(kinds.rows), len(program.steps)), np.zeros(program.state_size, np.int64)
+    pieces = [np.zeros((2, 0), np.int32)]
+    found = np.empty((2, _FIRINGS_PER_BATCH + program.rule_count), np.int32)
+    while len(folded):
+        run, count = scan(steps, kinds, plans, state, folded, found, _FIRINGS_PER_BATCH)
+        pieces.append(found[:, :count].copy())
+        folded = folded[run:]
     return Firings(*np.concatenate(pieces, axis=1))
 
 
@@ -143,5 +144,9 @@ def _append_digit(
         numbers[event] = numbers[event] * base + digits[codes[event]]
 
 
+@inner_loop
 def _ascends(times: Times) -> bool:
-    return bool((times[1:] >= times[:-1]).all())
+    descents = 0
+    for event in range(1, len(times)):
+        descents += times[event] < times[event - 1]
+    return not descents

@@ -3,11 +3,12 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from twlearn.events import Indices, Times
+from twlearn.events import Flags, Indices, Times
 from twruntime.jit import inner_loop, read_only
-from twruntime.scan import Batch
+from twruntime.scan import RECORD, Records
 
 _CLOCK_LIMIT = 1 << 61
+_NEVER = 1 << 60
 
 
 def by_entity(entities: NDArray[np.uint32], times: Times) -> Indices:
@@ -31,7 +32,7 @@ def _deal(entities: NDArray[np.uint32], times: Times, piles: NDArray[np.int64], 
         piles[entity, 0] += 1
     place = 0
     for pile in piles:  # Each pile holds its next place in the order, and its latest time.
-        place, pile[0], pile[1] = place + pile[0], place, -_CLOCK_LIMIT
+        place, pile[0], pile[1] = place + pile[0], place, -_NEVER
     for event in range(len(entities)):
         pile = piles[entities[event]]
         if times[event] < pile[1]:
@@ -68,30 +69,49 @@ def _merge(
         counts[place] = count
 
 
-def fold(times: Times, entities: NDArray[np.uint32], kinds: NDArray[np.uint32], horizon: int) -> tuple[Indices, Batch]:
-    """Lay the sequences end to end on one clock, so that one state serves them all without being reset.
+def fold(times: Times, entities: NDArray[np.uint32], kinds: NDArray[np.uint32], wanted: Flags, horizon: int) -> Records:
+    """Lay the sequences end to end on one clock, so that one state, always in the cache, serves them all.
 
-    Each starts more than `horizon` after the one before, whose traces are then too old to matter. A further state
-    is taken only where the clock would overflow. Returns the order of the events, and the events in that order.
+    Each starts more than `horizon` after the one before, whose traces are then too old to matter. Where the clock
+    would overflow it starts again. Each entity's times must ascend. Only events of the `wanted` kinds are kept.
     """
-    order = by_entity(entities, times)
-    folded = np.empty(len(times), np.int64), np.empty(len(times), np.uint32), np.empty(len(times), np.uint32)
-    _fold((read_only(times), read_only(entities), kinds), order, horizon, folded)
-    return order, folded
+    picked = np.empty(len(times) + 1, np.uint32)
+    picked = picked[: _pick(kinds, wanted, picked)]
+    records = np.empty(len(picked), RECORD)
+    piles = np.zeros((int(entities.max(initial=0)) + 1, 2), np.int64)
+    _fold((read_only(times), read_only(entities), kinds), picked, horizon, piles, records)
+    return records
 
 
 @inner_loop
-def _fold(events: Batch, order: Indices, horizon: int, folded: Batch) -> None:
+def _pick(kinds: NDArray[np.uint32], wanted: Flags, picked: NDArray[np.uint32]) -> int:
+    count = np.uint64(0)
+    for event in range(len(kinds)):
+        picked[count] = event
+        count += np.uint64(wanted[kinds[event]])
+    return int(count)
+
+
+@inner_loop
+def _fold(
+    events: tuple[Times, NDArray[np.uint32], NDArray[np.uint32]],
+    picked: NDArray[np.uint32],
+    horizon: int,
+    piles: NDArray[np.int64],
+    records: Records,
+) -> None:
     times, entities, kinds = events
-    clock, state_rows, folded_kinds = folded
-    state_row = now = offset = 0
-    entity = -1
-    for place in range(len(order)):
-        event = order[place]
-        if entities[event] != entity:
-            entity = entities[event]
-            if now > _CLOCK_LIMIT:
-                state_row, now = state_row + 1, 0
-            offset = now + horizon + 1 - times[event]
-        now = times[event] + offset
-        clock[place], state_rows[place], folded_kinds[place] = now, state_row, kinds[event]
+    earliest, latest = _NEVER, -_NEVER
+    for event in picked:
+        piles[entities[event], 0] += 1
+        earliest, latest = min(earliest, times[event]), max(latest, times[event])
+    place = start = 0
+    for pile in piles:  # Each pile holds its next place in the order, and what moves its times onto the clock.
+        if pile[0]:
+            place, pile[0], pile[1] = place + pile[0], place, start - earliest
+            start = start + latest - earliest + horizon + 1 if start < _CLOCK_LIMIT else 0
+    for event in picked:
+        entity = entities[event]
+        record = records[np.uint64(piles[entity, 0])]
+        piles[entity, 0] += 1
+        record["event"], record["kind"], record["time"] = event, kinds[event], times[event] + piles[entity, 1]

@@ -8,11 +8,13 @@ from numpy.typing import NDArray
 
 from twruntime.index import StepIndex
 from twruntime.jit import StepTable, inner_loop, step
+from twruntime.kernel import CLOCK_SHIFT, NOW
 
 _PLAN_ROOM = 1 << 22
 
-Batch = tuple[NDArray[np.int64], NDArray[np.uint32], NDArray[np.uint32]]
-"""For each event: its time, the row of its state, and its kind."""
+RECORD = np.dtype([("event", np.uint32), ("kind", np.uint32), ("time", np.int64)])
+"""An event as `scan` takes it. In one record, sorting it by entity costs one cache miss and not three."""
+Records = NDArray[np.void]
 
 
 class Kinds(NamedTuple):
@@ -42,18 +44,35 @@ def empty_plans(kind_count: int, step_count: int) -> Plans:
 
 
 @inner_loop
+def _common_bits(masks: NDArray[np.uint64], rows: NDArray[np.int64], word: int) -> np.uint64:
+    bits: np.uint64 = masks[rows[0], word]
+    for row in rows:
+        bits &= masks[row, word]
+    return bits
+
+
+@inner_loop
 def choose_steps(masks: NDArray[np.uint64], rows: NDArray[np.int64], chosen: NDArray[np.uint32]) -> int:
     """List the steps that are in all the given rows of `masks`, of which there is at least one; return how many."""
     count = 0
     for word in range(masks.shape[1]):
-        bits = masks[rows[0], word]
-        for row in rows:
-            bits &= masks[row, word]
+        bits = _common_bits(masks, rows, word)
         while bits:
             chosen[count] = 64 * word + np.int64(trailing_zeros(bits))
             count += 1
             bits &= bits - np.uint64(1)
     return count
+
+
+@inner_loop
+def mark_active(kinds: Kinds, active: NDArray[np.bool_]) -> None:
+    """Say for each kind whether it runs any step."""
+    for kind in range(len(kinds.rows)):
+        active[kind] = False
+        for word in range(kinds.masks.shape[1]):
+            if _common_bits(kinds.masks, kinds.rows[kind], word):
+                active[kind] = True
+                break
 
 
 @inner_loop
@@ -72,29 +91,31 @@ def scan(
     steps: StepTable,
     kinds: Kinds,
     plans: Plans,
-    states: NDArray[np.int64],
-    events: Batch,
+    state: NDArray[np.int64],
+    records: Records,
     found: NDArray[np.int32],
     room: int,
 ) -> tuple[int, int]:
     """Run the events, noting each firing's event in `found[0]` and rule in `found[1]`.
 
+    Where time goes back, a new sequence starts.
+
     Stops once there are more than `room` firings, and returns how many events were run and how many firings found.
     """
-    times, state_rows, event_kinds = events
     bounds, chosen, at, rules = plans.bounds, plans.chosen, found[0], found[1]
     count = 0
-    for event in range(len(times)):
-        kind = event_kinds[event]
+    for place in range(len(records)):
+        kind, time = records[place]["kind"], records[place]["time"]
         if bounds[kind, 0] == 0:
             _plan(kind, kinds, plans, len(steps[0]))
-        fired = step(
-            steps, chosen[bounds[kind, 0] : bounds[kind, 1]], states[state_rows[event]], times[event], rules[count:]
-        )
+        if time + CLOCK_SHIFT < state[NOW]:
+            for slot in range(len(state)):
+                state[slot] = 0
+        fired = step(steps, chosen[bounds[kind, 0] : bounds[kind, 1]], state, time, rules[count:])
         if fired > 0:
             for _ in range(fired):
-                at[count] = event
+                at[count] = records[place]["event"]
                 count += 1
             if count > room:
-                return event + 1, count
-    return len(times), count
+                return place + 1, count
+    return len(records), count

@@ -21,7 +21,7 @@ def encode_column(cells: pl.Series) -> Column:
     if isinstance(dtype, pl.Enum):
         return _from_codes(cells.to_physical(), dtype.categories.to_list())
     if isinstance(dtype, pl.Categorical):
-        return _from_categorical(cells, dtype.categories.to_series())
+        return _from_categorical(cells)
     if dtype == pl.String:
         return _from_text(cells)
     if dtype.is_integer():
@@ -100,12 +100,17 @@ def _from_codes(codes: pl.Series, cells: list[Any]) -> Column:
     return column_of(codes.to_numpy(), cells)
 
 
-def _from_categorical(cells: pl.Series, categories: pl.Series) -> Column:
-    if _worth_listing(len(categories), len(cells)):
-        return _from_codes(cells.to_physical(), categories.to_list())
+def _from_categorical(cells: pl.Series) -> Column:
+    def texts(codes: pl.Series) -> list[str | None]:
+        return codes.cast(physical.dtype).cat.to(cells.dtype, strict=False).cast(pl.String).to_list()
+
+    physical = cells.to_physical()
+    count = int(physical.drop_nulls().to_numpy().max()) + 1
+    if _worth_listing(count, len(cells)):
+        return _from_codes(physical, texts(pl.int_range(count, eager=True)))
     # By default all of a program's categorical columns share their categories, so most may be other columns'.
-    codes, used = _factorize(cells.to_physical())
-    return column_of(codes, categories.gather(used).to_list())
+    codes, used = _factorize(physical)
+    return column_of(codes, texts(used))
 
 
 def _from_text(cells: pl.Series) -> Column:
