@@ -10,7 +10,7 @@ import twdsl
 from twlearn.evaluation import evaluate_timeline
 from twlearn.events import Indices
 from twlearn.learning import Progress
-from twlearn.preparation import Duration, _microseconds, prepare
+from twlearn.preparation import Duration, in_microseconds, prepare
 from twlearn.reading import Source
 from twlearn.recording import TRAINING_FIGURES_NOTE, with_figures
 from twlearn.search.corpus import Corpus
@@ -70,8 +70,8 @@ def distill(
 
     `silence` is how long the system keeps quiet on an entity after an alert. By default it is inferred.
     """
-    given = None if silence is None else Silence(_microseconds(silence))
-    if _microseconds(tolerance) < 0 or (given and given.duration < 0):
+    given = None if silence is None else Silence(in_microseconds(silence))
+    if in_microseconds(tolerance) < 0 or (given and given.duration < 0):
         raise InputError("the tolerance and the silence are durations of 0 or more")
     progress("reading", 0.0)
     prepared = prepare(
@@ -81,7 +81,7 @@ def distill(
         entity=entity,
         targets=alerts,
         warning=0,
-        monitoring=tolerance if _microseconds(tolerance) else "0.001ms",
+        monitoring=tolerance if in_microseconds(tolerance) else "0.001ms",
         merge=0,
         reading=reading,
         holdout=holdout,

@@ -61,9 +61,9 @@ def prepare(
         raise InputError(f"data is held out by time or by entity, not by {holdout_by}")
     problem = replace(
         state_problem(time, entity, features, target if targets is None else None, reading),
-        warning=_microseconds(warning),
-        monitoring=_microseconds(monitoring),
-        merge=None if merge is None else _microseconds(merge),
+        warning=in_microseconds(warning),
+        monitoring=in_microseconds(monitoring),
+        merge=None if merge is None else in_microseconds(merge),
     )
     validate(problem)
     timeline = load_timeline(problem, events, targets, problem.features)
@@ -91,7 +91,7 @@ def prepare(
     return Prepared(problem, timeline, split.training, split.held_out, notes, LearnedSpan.of_split(split))
 
 
-def _microseconds(duration: Duration) -> int:
+def in_microseconds(duration: Duration) -> int:
     if isinstance(duration, timedelta):
         return duration // timedelta(microseconds=1)
     return parse_duration(duration) if isinstance(duration, str) else round(duration * SECOND)
