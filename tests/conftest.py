@@ -11,6 +11,9 @@ ROOT = Path(__file__).resolve().parent.parent
 _kernel = hashlib.sha256(b"".join(path.read_bytes() for path in ROOT.glob("runtime/twruntime/kernel.py"))).hexdigest()
 os.environ.setdefault("NUMBA_CACHE_DIR", str(ROOT / ".pytest_cache" / f"numba-{_kernel[:12]}"))
 
+# On a busy machine LightGBM's spinning threads starve each other.
+os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
+
 settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck)
 )

@@ -1,5 +1,6 @@
 """All the firings of a ruleset on a table of events."""
 
+from functools import lru_cache
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -12,7 +13,7 @@ from twlearn.parallel import map_in_threads, thread_count
 from twruntime.index import StepIndex
 from twruntime.jit import StepTable, inner_loop, read_only, step_table
 from twruntime.lowering import Program
-from twruntime.model import Ruleset
+from twruntime.model import Pattern, Rule, Ruleset
 from twruntime.scan import Kinds, Records, empty_plans, mark_active, mask_table, scan
 from twruntime.validation import validate
 
@@ -37,10 +38,8 @@ class _Feature(NamedTuple):
 
 
 def find_firings(ruleset: Ruleset, events: Events) -> Firings:
-    validate(ruleset)
-    program = Program(rule.pattern for rule in ruleset.rules)
-    steps = step_table(program)
-    features, masks = _classify_values(program, {name: events.columns[name] for name in ruleset.tested_features()})
+    program, steps, index = _lowered(tuple(rule.pattern for rule in ruleset.rules), ruleset.features)
+    features, masks = _classify_values(index, {name: events.columns[name] for name in index.mentions})
     times, entities = read_only(events.times), read_only(events.entities.codes)
     # `.` asks whether any event came between, so then even those that run no step count.
     skips_events = not any(group.adjacent for rule in ruleset.rules for group in rule.pattern.groups)
@@ -78,6 +77,16 @@ def find_firings(ruleset: Ruleset, events: Events) -> Firings:
     return Firings(*np.divmod(keys, max(1, program.rule_count)))
 
 
+@lru_cache(maxsize=4)
+def _lowered(patterns: tuple[Pattern, ...], features: tuple[str, ...]) -> tuple[Program, StepTable, StepIndex]:
+    """Remembered, as the same rules are often run on batch after batch."""
+    rules = tuple(Rule(str(place), pattern) for place, pattern in enumerate(patterns, 1))
+    ruleset = Ruleset("time", features, rules=rules)
+    validate(ruleset)
+    program = Program(patterns)
+    return program, step_table(program), StepIndex(program.tests, ruleset.tested_features())
+
+
 def _even_cuts(event_count: int, part_size: int) -> list[int]:
     part_count = max(1, min(thread_count(), event_count // _EVENTS_PER_THREAD))
     part_count *= max(1, event_count // (part_size * part_count))
@@ -108,8 +117,7 @@ def _scan_all(program: Program, steps: StepTable, kinds: Kinds, folded: Records)
     return Firings(*np.concatenate(pieces, axis=1))
 
 
-def _classify_values(program: Program, columns: dict[str, Column]) -> tuple[list[_Feature], NDArray[np.uint64]]:
-    index = StepIndex(program.tests, list(columns))
+def _classify_values(index: StepIndex, columns: dict[str, Column]) -> tuple[list[_Feature], NDArray[np.uint64]]:
     features, masks = [], [index.all_steps]
     for name, column in columns.items():
         mentioned = [code for code, value in enumerate(column.values) if value in index.mentions[name]]

@@ -25,4 +25,6 @@ def score(ruleset: Ruleset, events: Source) -> pl.DataFrame:
 
 
 def _texts(values: Sequence[str | None], codes: Indices) -> pl.Series:
+    if len(codes) < len(values):
+        return pl.Series([values[code] for code in codes.tolist()], dtype=pl.String)
     return pl.Series(values, dtype=pl.String).gather(codes)

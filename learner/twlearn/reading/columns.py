@@ -44,11 +44,18 @@ def series_of(cells: Sequence[object]) -> pl.Series:
 
 def column_of(codes: NDArray[np.uint32], cells: Iterable[object]) -> Column:
     """The column whose row `i` has the raw cell `cells[codes[i]]`. Cells with one value get one code."""
-    values = [value_text(cell) for cell in cells]
+    values = _values(list(cells))
     if len(set(values)) == len(values):
         return Column(codes, values)
     code_of: dict[str | None, int] = {}
     return Column(_enrol(values, code_of)[codes], list(code_of))
+
+
+def _values(cells: list[Any]) -> list[str | None]:
+    """`value_text` of each, without a call for each where all are text, as the names of a million entities are."""
+    if set(map(type, cells)) == {str} and all(trimmed := list[Any](map(str.strip, cells))):
+        return trimmed
+    return [value_text(cell) for cell in cells]
 
 
 def constant_column(value: str | None, length: int) -> Column:
@@ -106,7 +113,7 @@ def _from_categorical(cells: pl.Series) -> Column:
 
     physical = cells.to_physical()
     count = int(physical.drop_nulls().to_numpy().max()) + 1
-    if _worth_listing(count, len(cells)):
+    if count <= max(256, len(cells) // 2):
         return _from_codes(physical, texts(pl.int_range(count, eager=True)))
     # By default all of a program's categorical columns share their categories, so most may be other columns'.
     codes, used = _factorize(physical)
