@@ -1,4 +1,3 @@
-import hashlib
 import os
 from pathlib import Path
 
@@ -6,10 +5,6 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 ROOT = Path(__file__).resolve().parent.parent
-
-# numba's cache does not notice when a function that a cached one calls from another file has changed.
-_kernel = hashlib.sha256(b"".join(path.read_bytes() for path in ROOT.glob("runtime/twruntime/kernel.py"))).hexdigest()
-os.environ.setdefault("NUMBA_CACHE_DIR", str(ROOT / ".pytest_cache" / f"numba-{_kernel[:12]}"))
 
 # On a busy machine LightGBM's spinning threads starve each other.
 os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")

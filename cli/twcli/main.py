@@ -4,6 +4,8 @@ Commands import `twlearn` inside `run`, so that `--help` and `compile` do not wa
 """
 
 import argparse
+import atexit
+import gc
 import io
 import os
 import sys
@@ -31,6 +33,7 @@ from twcli import (
 )
 from twcli.arguments import ShowVersion, check_output
 from twcli.display import say
+from twruntime.compiling import compilation_shown
 from twruntime.errors import TimeweaverError, TimeweaverWarning
 
 COMMANDS = (
@@ -58,6 +61,8 @@ BAD_INPUT = 2
 INTERRUPTED = 130
 BROKEN_PIPE = 141
 
+_OBJECTS_BETWEEN_COLLECTIONS = 200_000
+
 
 def build_parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
@@ -75,6 +80,17 @@ def build_parser() -> argparse.ArgumentParser:
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    """Without `argv`, the command is the whole process, and sets the process up to suit itself."""
+    if argv is not None:
+        return _exit_status(argv)
+    # Imports and the compiler make many objects and little garbage, and nothing needs collecting at exit.
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+    atexit.register(gc.freeze)
+    with compilation_shown(say):
+        return _exit_status(sys.argv[1:])
+
+
+def _exit_status(argv: Sequence[str]) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     try:

@@ -2,33 +2,59 @@
 
 from array import array
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cache
 from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
+from numba.core import event
 from numba.extending import register_jitable
 from numpy.typing import NDArray
 
 from twruntime import kernel, reorder
+from twruntime.compiling import announce_kernel
+from twruntime.kernelcache import KernelCache
 from twruntime.lowering import Program
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 _Array = TypeVar("_Array", bound=NDArray[Any])
 
 
+class _Announcer(event.Listener):
+    """Announces each kernel that Python calls, but not what it calls in turn. numba compiles under one lock."""
+
+    depth = 0
+
+    def on_start(self, event: Any) -> None:
+        self.depth += 1
+        if self.depth == 1:
+            announce_kernel()
+
+    def on_end(self, event: Any) -> None:
+        self.depth -= 1
+
+
+cast(Any, event).register("numba:compile", _Announcer())
+
+
 def jit(function: _Function, **options: Any) -> _Function:
     """Compile on first use, cached on disk. The GIL is released, as numba's own thread pools are unsafe to fork."""
-    options = {"nogil": True, **options}
-    try:
-        return cast(_Function, numba.njit(cache=True, **options)(function))
-    except RuntimeError:  # No folder is writable, as in a read-only install without a home.
-        return cast(_Function, numba.njit(**options)(function))
+    compiled: Any = numba.njit(nogil=True, no_cfunc_wrapper=True, **options)(function)
+    if compiled is not function:  # It is under NUMBA_DISABLE_JIT.
+        with suppress(RuntimeError):  # No folder is writable, as in a read-only install without a home.
+            compiled._cache = cast(Any, KernelCache)(function)
+    return cast(_Function, compiled)
 
 
 def inner_loop(function: _Function) -> _Function:
     """`jit` for a function that allocates nothing, and so need not count references to each row that it slices."""
     return jit(function, _nrt=False)
+
+
+def subroutine(function: _Function) -> _Function:
+    """`inner_loop` for what only kernels call: it gets no entry from Python, and no copy per constant argument."""
+    return cast(_Function, cast(Any, register_jitable)(_nrt=False, no_cfunc_wrapper=True)(function))
 
 
 step: Callable[..., int] = jit(kernel.step, _nrt=False, forceinline=True)

@@ -7,7 +7,7 @@ from numba.cpython.unsafe.numbers import trailing_zeros
 from numpy.typing import NDArray
 
 from twruntime.index import StepIndex
-from twruntime.jit import StepTable, inner_loop, step
+from twruntime.jit import StepTable, inner_loop, step, subroutine
 from twruntime.kernel import CLOCK_SHIFT, NOW
 
 _PLAN_ROOM = 1 << 22
@@ -43,7 +43,7 @@ def empty_plans(kind_count: int, step_count: int) -> Plans:
     return Plans(np.zeros((kind_count, 2), np.uint32), np.empty(room, np.uint32), np.ones(1, np.int32))
 
 
-@inner_loop
+@subroutine
 def _common_bits(masks: NDArray[np.uint64], rows: NDArray[np.int64], word: int) -> np.uint64:
     bits: np.uint64 = masks[rows[0], word]
     for row in rows:
@@ -75,7 +75,7 @@ def mark_active(kinds: Kinds, active: NDArray[np.bool_]) -> None:
                 break
 
 
-@inner_loop
+@subroutine
 def _plan(kind: int, kinds: Kinds, plans: Plans, step_count: int) -> None:
     if plans.used[0] + step_count > len(plans.chosen):
         for known in range(len(plans.bounds)):

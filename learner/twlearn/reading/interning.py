@@ -9,7 +9,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from twlearn.reading.views import LONGEST_INLINE, Words, view_chunks, word_at
-from twruntime.jit import inner_loop
+from twruntime.jit import inner_loop, subroutine
 
 _MIXER = np.uint64(0x9E3779B97F4A7C15)
 _FULL = -1
@@ -34,7 +34,7 @@ def intern(cells: pl.Series) -> tuple[NDArray[np.uint32], list[str]]:
         bits += 3
 
 
-@inner_loop
+@subroutine
 def _mix(state: np.uint64, word: np.uint64) -> np.uint64:
     mixed = (state ^ word) * _MIXER
     return mixed ^ mixed >> np.uint64(32)
@@ -72,7 +72,7 @@ def _intern(
     return count
 
 
-@inner_loop
+@subroutine
 def _same_text(one: np.uint64, other: np.uint64, length: np.int64) -> bool:
     difference = word_at(one + np.uint64(length - 8)) ^ word_at(other + np.uint64(length - 8))
     for offset in range(0, length - 8, 8):

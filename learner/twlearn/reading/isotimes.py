@@ -5,7 +5,7 @@ import polars as pl
 
 from twlearn.events import Times
 from twlearn.reading.views import Words, byte_at, view_chunks, word_at
-from twruntime.jit import inner_loop
+from twruntime.jit import inner_loop, subroutine
 
 _UNSURE = -(2**63)
 _NO_NUMBER = 10**6
@@ -25,18 +25,18 @@ def iso_microseconds(cells: pl.Series, zone_needed: bool) -> pl.Series:
     return pl.Series(times).set(pl.Series(times == _UNSURE), None) if unsure else pl.Series(times)
 
 
-@inner_loop
+@subroutine
 def _byte(text: np.uint64, position: int) -> int:
     return np.int64(byte_at(text + np.uint64(position)))  # type: ignore[return-value]
 
 
-@inner_loop
+@subroutine
 def _two_digits(text: np.uint64, position: int) -> int:
     tens, ones = _byte(text, position) - _ZERO, _byte(text, position + 1) - _ZERO
     return 10 * tens + ones if (np.uint64(tens) < np.uint64(10)) & (np.uint64(ones) < np.uint64(10)) else _NO_NUMBER
 
 
-@inner_loop
+@subroutine
 def _minute_start(text: np.uint64) -> int:
     """The seconds of `2024-03-01T12:00`."""
     year = 100 * _two_digits(text, 0) + _two_digits(text, 2)
@@ -56,7 +56,7 @@ def _minute_start(text: np.uint64) -> int:
     return int(((days - _DAYS_BEFORE_1970) * 24 + hour) * 60 + minute) * 60
 
 
-@inner_loop
+@subroutine
 def _past_minute(text: np.uint64, length: int, zone_needed: bool) -> int:
     """The microseconds that seconds, fraction and offset add."""
     seconds, microseconds, at = _two_digits(text, 17), 0, _SHORTEST

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from twlearn.search.ledger import Coverage, Ledger, Units
-from twruntime.jit import inner_loop, jit
+from twruntime.jit import jit, subroutine
 
 Floats = NDArray[np.float64]
 
@@ -96,7 +96,7 @@ def _best_offer(
     return best
 
 
-@inner_loop
+@subroutine
 def _areas_with(totals: Floats, covered: Floats, areas: Floats) -> None:
     """For each place in the list, the area if a rule that covers these units went there."""
     rules = totals.shape[1] - 1
@@ -118,6 +118,6 @@ def _areas_with(totals: Floats, covered: Floats, areas: Floats) -> None:
         areas[rank] = (areas[rank] + after) / (targets + _TINY)
 
 
-@inner_loop
+@subroutine
 def _precision(hits: float, misses: float) -> float:
     return hits / (hits + misses + _TINY)
