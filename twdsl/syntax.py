@@ -3,6 +3,8 @@
 import re
 from functools import cache
 from importlib.resources import files
+from importlib.util import cache_from_source
+from pathlib import Path
 
 from lark import Lark
 
@@ -10,7 +12,10 @@ from lark import Lark
 def build_parser(strict: bool = False) -> Lark:
     """With `strict`, a conflict in the grammar is an error; that check needs interegular."""
     grammar = files("twdsl.grammar").joinpath("timeweaver.lark").read_text(encoding="utf-8")
-    return Lark(grammar, parser="lalr", lexer="contextual", start=["document", "pattern", "test"], strict=strict)
+    # The tables are a pickle, so they lie with the bytecode and not, as Lark would have it, in a folder open to all.
+    tables = False if strict else str(Path(cache_from_source(__file__)).with_suffix(".lark"))
+    start = ["document", "pattern", "test"]
+    return Lark(grammar, parser="lalr", lexer="contextual", start=start, strict=strict, cache=tables)
 
 
 @cache

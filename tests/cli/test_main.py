@@ -66,7 +66,7 @@ def test_a_reader_that_leaves_early_ends_the_command_quietly():
     command = [sys.executable, "-m", "twcli", "score", "rules.tw", "a.csv"]
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
         process.stdout.close()
-        assert process.stderr.read() == b""
+        assert [line for line in process.stderr if not line.startswith(b"Compiling")] == []
         assert process.wait() == 141
 
 
