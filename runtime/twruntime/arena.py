@@ -2,7 +2,8 @@
 
 import mmap
 import struct
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from operator import itemgetter
 from typing import Any
 
 from twruntime import reorder
@@ -24,6 +25,11 @@ _TIMES = (reorder.LATEST, reorder.FLOOR, reorder.USEFUL, reorder.ALERT_TIME)
 def packed(count: int, numbers: Iterable[int]) -> Integers:
     """Integers side by side. `struct` converts them in half the time that `array` takes."""
     return memoryview(struct.Struct(f"{count}q").pack(*numbers)).cast("q")
+
+
+def looked_up(numbers: Mapping[Any, int], keys: Sequence[Any]) -> Integers:
+    """The number of each key, in order. `itemgetter` is the fastest way, but gives no tuple for one key."""
+    return packed(len(keys), itemgetter(*keys)(numbers) if len(keys) > 1 else [numbers[key] for key in keys])
 
 
 def _zeros(count: int) -> Integers:

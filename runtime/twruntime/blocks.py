@@ -1,24 +1,30 @@
 """Reads a block of JSON Lines by columns, with no Python call per line. It gives what `RecordReader` would."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from itertools import chain
 from operator import attrgetter
-from typing import Any
+from typing import Annotated, Any, Literal
 
 import msgspec
 
 from twruntime.attributes import Attributes
 from twruntime.columns import ABSENT, KeyFinder
+from twruntime.durations import SECOND
 from twruntime.lines import MAX_LINE_BYTES
 from twruntime.masking import mask
 from twruntime.model import Ruleset
 from twruntime.records import RecordReader
+from twruntime.times import MILLISECONDS_FROM
 from twruntime.values import entity_name, value_text
 
 Column = list[str | None]
 
 _MOST_KNOWN = 10_000
 _LONGEST_KNOWN = 100
+_LINES_BEFORE_NARROWING = 50_000
+"""Reading so many takes longer than making a decoder for the most known cells."""
+
+_SECONDS = Annotated[int, msgspec.Meta(ge=0, lt=MILLISECONDS_FROM)]
 
 _decode_object = msgspec.json.Decoder(dict).decode
 
@@ -35,15 +41,24 @@ class Block(msgspec.Struct):
 
 
 class BlockReader:
-    """Raises ValueError if a wanted key needs escapes, which msgspec allows in no field's name."""
+    """Raises ValueError if a wanted key needs escapes, which msgspec allows in no field's name.
+
+    Once a column has long held only known cells, or whole seconds, the decoder is narrowed to accept nothing else
+    there. msgspec then checks the cells, and hands out the known strings instead of making new ones. The first other
+    cell widens the decoder again.
+    """
 
     def __init__(self, ruleset: Ruleset, wanted: Sequence[str], attributes: Attributes | None) -> None:
         self._ruleset, self._attributes = ruleset, attributes
         self._features = ruleset.tested_features()
-        fields = {f"cell{place}": name for place, name in enumerate(wanted)}
-        self._getters = {name: attrgetter(field) for field, name in fields.items()}
-        shape = msgspec.defstruct("Cells", [(field, Any, ABSENT) for field in fields], rename=fields, gc=False)
-        self._decode = msgspec.json.Decoder(shape).decode
+        self._fields = {f"cell{place}": name for place, name in enumerate(wanted)}
+        self._getters = {name: attrgetter(field) for field, name in self._fields.items()}
+        self._narrowed: dict[str, Any] = {}
+        """The types of the columns that `_decode` checks."""
+        self._decode = self._decode_any = self._decoder()
+        self._patience = _LINES_BEFORE_NARROWING
+        self._usual_lines = dict.fromkeys(wanted, 0)
+        """For each column, for how many lines it has looked fit to be narrowed."""
         self._keys = KeyFinder((ruleset.time, *ruleset.entity, *ruleset.features))
         self._objects: list[dict[str, Any]] = []
         self._known: dict[str, set[str | None]] = {name: set() for name in wanted}
@@ -58,11 +73,35 @@ class BlockReader:
             if not text.isascii():
                 # msgspec does not check the text of the keys that it skips.
                 text.decode()
-            return self._read(list(map(self._decode, lines)), lines, reader)
+            return self._read(self._decoded(lines), lines, reader)
         except (ValueError, msgspec.DecodeError, RecursionError):
             return None
         finally:
             self._objects = []
+
+    def _decoder(self) -> Callable[[bytes], Any]:
+        fields: list[Any] = [
+            (field, self._narrowed[name]) if name in self._narrowed else (field, Any, ABSENT)
+            for field, name in self._fields.items()
+        ]
+        shape = msgspec.defstruct("Cells", fields, rename=self._fields, kw_only=True, gc=False)
+        return msgspec.json.Decoder(shape).decode
+
+    def _decoded(self, lines: list[bytes]) -> list[Any]:
+        try:
+            return list(map(self._decode, lines))
+        except msgspec.ValidationError:
+            self._narrowed, self._decode = {}, self._decode_any
+            self._usual_lines = dict.fromkeys(self._usual_lines, 0)
+            self._patience *= 2  # Python and msgspec keep the types that are made, so few must be.
+            return list(map(self._decode, lines))
+
+    def _count_usual(self, name: str, lines: int) -> None:
+        self._usual_lines[name] += lines
+        if self._usual_lines[name] >= self._patience:
+            known = tuple(self._known[name])
+            self._narrowed[name] = Literal[known] if known else _SECONDS
+            self._decode = self._decoder()
 
     def _read(self, structs: list[Any], lines: list[bytes], reader: RecordReader) -> Block | None:
         absent: set[str] = set()
@@ -70,12 +109,16 @@ class BlockReader:
 
         def column(name: str) -> tuple[Column, Collection[str | None]]:
             cells = list(map(self._getters[name], structs))
+            if name in self._narrowed:
+                return cells, ()
             try:
                 if self._known[name].issuperset(cells):
+                    self._count_usual(name, len(cells))
                     return cells, ()
                 distinct: set[Any] | None = set(cells)
             except TypeError:
                 distinct = None
+            self._usual_lines[name] = 0
             if distinct is None or ABSENT in distinct:
                 cells, distinct = self._completed(name, cells, lines), None
                 if cells.count(ABSENT) == len(cells):
@@ -97,14 +140,25 @@ class BlockReader:
             else column(name)
             for name in self._features
         ]
-        cells = list(map(self._getters[self._ruleset.time], structs))
-        if cells[0] is ABSENT:
-            cells = self._completed(self._ruleset.time, cells, lines)
-        times = reader.times.many(cells)
+        times = self._times(structs, lines, reader)
         for name, seen in fresh.items():
             if len(self._known[name]) < _MOST_KNOWN and max(map(len, filter(None, seen)), default=0) <= _LONGEST_KNOWN:
                 self._known[name] |= seen
         return Block(entities, times, [values for values, _ in features], [seen for _, seen in features], absent)
+
+    def _times(self, structs: list[Any], lines: list[bytes], reader: RecordReader) -> list[int]:
+        name = self._ruleset.time
+        if self._narrowed.get(name) is _SECONDS:
+            return [cell * SECOND for cell in map(self._getters[name], structs)]
+        cells = list(map(self._getters[name], structs))
+        first = cells[0]
+        times = reader.times.many(self._completed(name, cells, lines) if first is ABSENT else cells)
+        if reader.times.is_plain and name not in self._ruleset.entity and name not in self._features:
+            if type(first) is int and 0 <= first < MILLISECONDS_FROM:
+                self._count_usual(name, len(cells))
+            else:
+                self._usual_lines[name] = 0
+        return times
 
     def _completed(self, name: str, cells: list[Any], lines: list[bytes]) -> list[Any]:
         """Look for the absent cells under other spellings of the name, and in nested objects."""

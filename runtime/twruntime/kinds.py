@@ -8,8 +8,10 @@ from twruntime.index import StepIndex
 from twruntime.lowering import Program
 from twruntime.model import Ruleset
 
-Values = tuple[str | bool | None, ...]
-"""The text of each tested feature, None where it is missing, or UNREAD."""
+Value = str | bool | None
+"""The text of a tested feature, None where it is missing, or UNREAD."""
+
+Values = tuple[Value, ...]
 
 UNREAD = False
 """Stands for a feature that no rule tested when the event was read. Rules that test it now pass the event by."""
@@ -18,7 +20,7 @@ _BYTES_PER_ENTRY = 160
 _BYTES_PER_VALUE = 60
 
 
-class Kinds(dict[Values, int]):
+class Kinds(dict[Values | Value, int]):
     """Maps an event's values to its kind: an offset in `table`, whose fields `reorder.py` names.
 
     Values that no rule mentions are kept too, as a held event may meet other rules after a reload.
@@ -45,9 +47,16 @@ class Kinds(dict[Values, int]):
         self.size = 0
         """About how many bytes are in use."""
         self._plans: dict[int, Sequence[int]] = {}
-        self._masks: list[dict[str | bool | None, int]] = [{} for _ in self.features]
+        self._masks: list[dict[Value, int]] = [{} for _ in self.features]
 
-    def __missing__(self, values: Values) -> int:
+    def keys_of(self, columns: Sequence[Sequence[Value]], count: int) -> Sequence[Values | Value]:
+        """A value that is alone stands for its tuple, which is slower to look up."""
+        return columns[0] if len(columns) == 1 else list(zip(*columns, strict=True)) or [()] * count
+
+    def __missing__(self, values: Values | Value) -> int:
+        if not isinstance(values, tuple):
+            kind = self[values] = self[values,]
+            return kind
         mask = self._index.all_steps
         size = _BYTES_PER_ENTRY + _BYTES_PER_VALUE * len(values)
         for feature, masks, value in zip(self.features, self._masks, values, strict=True):

@@ -4,6 +4,7 @@ import sys
 from array import array
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from datetime import UTC, datetime, timedelta
+from itertools import compress, repeat, tee
 from operator import itemgetter
 from time import monotonic
 from typing import Any
@@ -18,12 +19,13 @@ from twruntime.model import Ruleset
 from twruntime.records import RecordReader
 from twruntime.snapshots import Layout, SavedEntity, Snapshot, Transfer
 from twruntime.source import Reading
-from twruntime.times import MILLISECONDS_FROM, format_time
+from twruntime.times import MILLISECONDS_FROM, format_time, times_of_one_kind
 from twruntime.validation import validate
 from twruntime.warmup import Warmup, has_numba
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _FREELY_REMEMBERED = 1000
+_EVENTS_IN_RUN = 256
 _PLAN_BYTES = 8 * 2**20
 """The most that is spent on remembering the steps of each combination of values."""
 
@@ -98,13 +100,14 @@ class Monitor:
     def push_many(self, events: Iterable[Mapping[str, Any]]) -> list[Firing]:
         """`push` each event. An InputError has the bad event's `position`, and the `firings` of those before it."""
         firings: list[Firing] = []
-        push = self.push
-        for position, event in enumerate(events):
-            try:
-                firings += push(event)
-            except InputError as error:
-                vars(error).update(position=position, firings=firings)
-                raise
+        if not isinstance(events, list | tuple):
+            # An iterator is not read ahead, so that its owner can go on after a bad event.
+            self._push_each(events, 0, firings)
+            return firings
+        for start in range(0, len(events), _EVENTS_IN_RUN):
+            run = events[start : start + _EVENTS_IN_RUN]
+            done = self._push_usual(run, firings)
+            self._push_each(run[done:], start + done, firings)
         return firings
 
     def push_values(self, entity: str, time: int, values: Sequence[str | None]) -> list[Firing]:
@@ -126,6 +129,36 @@ class Monitor:
         monitor._states = {name: transfer.state(saved.slots) for name, saved in snapshot.entities.items()}
         monitor.skipped = snapshot.counters.get("skipped", 0)
         return monitor
+
+    def _push_each(self, events: Iterable[Mapping[str, Any]], start: int, firings: list[Firing]) -> None:
+        push = self.push
+        for position, event in enumerate(events, start):
+            try:
+                firings += push(event)
+            except InputError as error:
+                vars(error).update(position=position, firings=firings)
+                raise
+
+    def _push_usual(self, events: Sequence[Mapping[str, Any]], firings: list[Firing]) -> int:
+        """Run events by column if all are of known entities and values, and return how many were taken."""
+        if set(map(type, events)) != {dict} or self._step == self._step_while_warming_up:
+            return 0
+        try:
+            entities = list(map(itemgetter(self._entity_key), events))
+            states = list(map(self._states.__getitem__, entities))
+            plans = list(map(self._plans_by_cells.__getitem__, map(self._cells, events)))
+            times = times_of_one_kind(list(map(itemgetter(self._seconds_key), events)))
+        except (KeyError, TypeError, ValueError):
+            return 0
+        if not times or set(map(type, entities)) != {str} or not all(entities):
+            return 0
+        # These iterators are lazy, so the loop sees what an event has fired before the next one is run.
+        counts, chosen = tee(map(self._step, repeat(self._steps), plans, states, times, repeat(self._fired)))
+        for place, count in compress(enumerate(counts), chosen):
+            if count == kernel.OUT_OF_ORDER:
+                return place
+            firings += self._firings(count, entities[place], times[place])
+        return len(events)
 
     def _push_unusual(self, event: Mapping[str, Any]) -> list[Firing]:
         reader = self._reader

@@ -13,6 +13,7 @@ from twruntime.twb import checksum
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _MICROSECOND = timedelta(microseconds=1)
+_LATEST = _EPOCH + _MICROSECOND * MAX_TIME
 _Carried = tuple[float | None, float | None, float | None, int | None, float | None]
 
 
@@ -36,7 +37,9 @@ class Notice(msgspec.Struct, frozen=True, gc=False):
 class Notices:
     def __init__(self, ruleset: Ruleset) -> None:
         self.checksum = checksum(ruleset)
-        self._warning, self._monitoring = ruleset.warning, ruleset.monitoring
+        self._warning, self._monitoring = (
+            None if duration is None else _MICROSECOND * duration for duration in (ruleset.warning, ruleset.monitoring)
+        )
         self._rules = [(rule.name, _carried(figures_of(ruleset, rule))) for rule in ruleset.rules]
         self._encode_lines = msgspec.json.Encoder().encode_lines
 
@@ -45,13 +48,16 @@ class Notices:
         made = []
         for row, entity, time, index in notices:
             rule, figures = self._rules[index]
-            start, end = _after(time, self._warning), _after(time, self._monitoring)
-            made.append(Notice(row, _EPOCH + _MICROSECOND * time, entity, rule, start, end, self.checksum, *figures))
+            moment = _EPOCH + _MICROSECOND * time
+            start, end = _after(moment, self._warning), _after(moment, self._monitoring)
+            made.append(Notice(row, moment, entity, rule, start, end, self.checksum, *figures))
         return self._encode_lines(made)
 
 
-def _after(time: int, duration: int | None) -> datetime | None:
-    return None if duration is None else _EPOCH + _MICROSECOND * min(time + duration, MAX_TIME)
+def _after(moment: datetime, duration: timedelta | None) -> datetime | None:
+    if duration is None:
+        return None
+    return moment + duration if duration < _LATEST - moment else _LATEST
 
 
 def _carried(figures: Figures | None) -> _Carried:

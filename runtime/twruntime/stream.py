@@ -1,7 +1,7 @@
 """Reordering, alerting and bounded memory above the matcher."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from itertools import compress, islice, repeat, takewhile
+from itertools import compress, islice, takewhile
 from time import monotonic
 from typing import Any
 
@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from twruntime import reorder, snapshots
 from twruntime.alerts import Alerts
-from twruntime.arena import Arena, Notice, packed
+from twruntime.arena import Arena, Notice, looked_up, packed
 from twruntime.durations import MAX_DURATION, SECOND
 from twruntime.errors import InputError
 from twruntime.eviction import Budget, sweep
@@ -123,8 +123,7 @@ class Stream:
             )
         stamp = _stamp(monotonic() if now is None else now)
         row_array, time_array = packed(total, rows), packed(total, times)
-        numbers = map(arena.entities.__getitem__, entities)
-        kinds = map(arena.kinds.__getitem__, zip(*columns, strict=False) if columns else repeat(()))
+        values = arena.kinds.keys_of(columns, total)
         late: list[int] = []
         start = 0
         while start < total:
@@ -134,8 +133,8 @@ class Stream:
             to_boundary = chunk - arena.control[reorder.ARRIVALS] % chunk
             count = min(to_boundary, total - start)
             end = start + count
-            kind_array = packed(count, islice(kinds, count))
-            events = row_array[start:end], packed(count, islice(numbers, count)), time_array[start:end], kind_array
+            kinds = looked_up(arena.kinds, values[start:end])
+            events = row_array[start:end], looked_up(arena.entities, entities[start:end]), time_array[start:end], kinds
             self._chunk_ended = count == to_boundary
             late += [start + position for position in arena.run(events, stamp)]
             if self._chunk_ended:

@@ -92,7 +92,7 @@ class TimeReader:
         self._unit = _NANOSECONDS_IN[reading.time_unit] if reading.time_unit else None
         self._zone = reading.tzinfo()
         self._now = now
-        self._plain = not (self._format or self._unit or self._zone)
+        self.is_plain = not (self._format or self._unit or self._zone)
         self._last_yearless: datetime | None = None
         self._last_repeated = MIN_TIME
 
@@ -112,7 +112,7 @@ class TimeReader:
 
     def many(self, cells: list[Any]) -> list[int]:
         """A call for each of these cells from JSON. If one raises, the state stays as it was."""
-        if self._plain and (times := _of_one_kind(cells)):
+        if self.is_plain and (times := times_of_one_kind(cells)):
             return times
         before = self.state
         try:
@@ -122,7 +122,7 @@ class TimeReader:
             raise
 
     def __call__(self, raw: object) -> int:
-        if self._plain:
+        if self.is_plain:
             if type(raw) is not str:
                 return raw * SECOND if type(raw) is int and 0 <= raw < MILLISECONDS_FROM else parse_time(raw)
             # ISO 8601 with a time of day is the usual text, and is read in line to save calls.
@@ -222,7 +222,7 @@ class TimeReader:
         return moment.replace(year=year)
 
 
-def _of_one_kind(cells: list[Any]) -> list[int] | None:
+def times_of_one_kind(cells: list[Any]) -> list[int] | None:
     """Read numbers of one unit, or ISO 8601, without a Python call for each. Anything else gives None."""
     kinds = set(map(type, cells))
     if kinds == {str}:

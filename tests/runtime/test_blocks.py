@@ -1,6 +1,8 @@
 """The fast paths of reading, against the slow ones."""
 
 import json
+from itertools import chain
+from unittest.mock import patch
 
 import msgspec
 import pytest
@@ -8,7 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import twlearn
-from twruntime import Monitor
+from twruntime import InputError, Monitor, blocks
 from twruntime.feed import Feed, FeedState
 from twruntime.model import Condition, Group, Member, Pattern, Rule, Ruleset
 from twruntime.rejects import Rejects
@@ -66,6 +68,58 @@ def test_a_block_is_read_as_its_lines_are(lines, reading, entity):
     ruleset = reading.recorded_in(msgspec.structs.replace(RULES, entity=entity))
     lines = [line + b"\n" for line in lines]
     assert read(ruleset, [b"".join(lines)]) == read(ruleset, lines)
+
+
+def read_with_one_feed(ruleset, pieces):
+    rejects, events = Rejects(lambda message: None), []
+    feed = Feed(ruleset, "log", rejects)
+    for piece in pieces:
+        batch, _ = feed.read(piece)
+        events += zip(batch.entities, batch.times, batch.numbers, *batch.columns, strict=True)
+    return events, rejects.counts
+
+
+@settings(derandomize=True, max_examples=150, deadline=None)
+@given(
+    st.fixed_dictionaries({}, optional={"t": st.sampled_from([*chain(*TIMES)]), "host": VALUES, "code": VALUES}),
+    st.sets(st.sampled_from(["t", "host", "code"]), max_size=1),
+    st.sampled_from([Reading(year=2023), Reading(year=2023, time_unit="ms"), Reading(year=2023, mask=("code",))]),
+    st.sampled_from([("host",), ("host", "code"), ("t",)]),
+)
+def test_a_narrowed_decoder_reads_as_a_wide_one(changes, missing, reading, entity):
+    ruleset = reading.recorded_in(msgspec.structs.replace(RULES, entity=entity))
+    usual = [{"t": 5, "host": "é", "code": code, "link.state": "down"} for code in ("HOT", "a 17", None, "17")]
+    odd = {key: cell for key, cell in (usual[0] | changes).items() if key not in missing}
+    pieces = [
+        [json.dumps(record).encode() + b"\n" for record in piece]
+        for piece in [*[usual] * 4, [*usual, odd], *[usual] * 4, [odd] * 4]
+    ]
+    with patch.object(blocks, "_LINES_BEFORE_NARROWING", 4):
+        assert read_with_one_feed(ruleset, map(b"".join, pieces)) == read_with_one_feed(ruleset, chain(*pieces))
+
+
+def pushed(monitor, events):
+    try:
+        return monitor.push_many(events), monitor.snapshot()
+    except InputError as error:
+        return error.position, error.firings, str(error), monitor.snapshot()
+
+
+@settings(derandomize=True, max_examples=100, deadline=None)
+@given(
+    st.fixed_dictionaries(
+        {}, optional={"t": st.sampled_from([*chain(*TIMES), float("nan")]), "host": VALUES, "code": VALUES}
+    ),
+    st.integers(0, 599),
+    st.sampled_from([int, float, lambda second: 1700000000000 + second, "2024-03-01T12:00:00.{:03}Z".format]),
+)
+def test_a_list_is_pushed_as_its_events_are(changes, place, time):
+    events = [
+        {"t": time(second), "host": "ab"[second % 2], "code": "up" if second % 3 else "HOT", "link.state": "down"}
+        for second in range(600)
+    ]
+    events[place] |= changes
+    assert pushed(Monitor(RULES, compiled=False), events) == pushed(Monitor(RULES, compiled=False), iter(events))
 
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
