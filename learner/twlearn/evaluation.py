@@ -11,9 +11,11 @@ from twlearn.alerting import daily_rate, find_alerts
 from twlearn.events import Indices
 from twlearn.matching import Firings, find_firings
 from twlearn.measures import LeadTimes, Measures, measure
-from twlearn.problem import load_timeline, require_targets
+from twlearn.problem import ValueCounts, load_timeline, require_targets
 from twlearn.reading import Source
+from twlearn.reading.chunks import in_chunks_or_whole
 from twlearn.spans import LearnedSpan, Moment, window
+from twlearn.thinning import Thinner
 from twlearn.timeline import Timeline
 from twlearn.uncertainty import clearly_beats, count_incidents, probability_interval
 from twruntime.durations import SECOND
@@ -140,18 +142,29 @@ def evaluate(
 
     A stretch without targets is valid input, and only draws a warning.
     """
-    timeline = window(load_timeline(ruleset, events, targets), start, end)
+
+    def load_whole() -> tuple[Timeline, Firings, ValueCounts]:
+        timeline = load_timeline(ruleset, events, targets)
+        return timeline, find_firings(ruleset, timeline.events), {}
+
+    with Thinner(ruleset, targets) as thinner:
+        whole = in_chunks_or_whole(events, ruleset, thinner.columns, thinner.read, load_whole)
+        timeline, firings, values = whole or thinner.finish(start, end)
+    timeline = window(timeline, start, end)
     try:
-        require_targets(timeline, ruleset)
+        require_targets(timeline, ruleset, values)
     except InputError as error:
         warnings.warn(str(error), TimeweaverWarning, stacklevel=2)
-    return evaluate_parts(ruleset, timeline)
+    return _evaluate_parts(ruleset, timeline, firings)
 
 
 def evaluate_parts(ruleset: Ruleset, timeline: Timeline) -> Evaluation:
     """Measure all of the timeline, and separately the parts that the ruleset was not learned on."""
+    return _evaluate_parts(ruleset, timeline, find_firings(ruleset, timeline.events))
+
+
+def _evaluate_parts(ruleset: Ruleset, timeline: Timeline, firings: Firings) -> Evaluation:
     span = LearnedSpan.of(ruleset)
-    firings = find_firings(ruleset, timeline.events)
     whole = _evaluate_firings(ruleset, timeline, firings)
     if span is None:
         return whole
@@ -160,8 +173,17 @@ def evaluate_parts(ruleset: Ruleset, timeline: Timeline) -> Evaluation:
         whole,
         learned=span,
         later=whole if later is timeline else _evaluate_firings(ruleset, later, firings) if later else None,
-        held_out=evaluate_timeline(ruleset, held_out) if held_out else None,
+        held_out=_evaluate_firings(ruleset, held_out, _on_entities_of(held_out, timeline, firings))
+        if held_out
+        else None,
     )
+
+
+def _on_entities_of(part: Timeline, timeline: Timeline, firings: Firings) -> Firings:
+    """The timeline's firings, as those of a part that holds some of its entities."""
+    kept = np.isin(timeline.events.entities.codes, part.events.entities.codes, kind="table")
+    chosen = kept[firings.events]
+    return Firings(kept.cumsum()[firings.events[chosen]] - 1, firings.rules[chosen])
 
 
 def evaluate_timeline(ruleset: Ruleset, timeline: Timeline) -> Evaluation:
@@ -180,7 +202,7 @@ def _evaluate_firings(ruleset: Ruleset, timeline: Timeline, firings: Firings) ->
     by_rule = zip(ruleset.rules, _events_by_rule(firings, n_rules), alerting, strict=True)
     incidents = count_incidents(timeline.targets.times, timeline.monitoring)
     return Evaluation(
-        events=int(np.count_nonzero(timeline.judged)),
+        events=timeline.count(timeline.judged),
         targets=len(timeline.targets),
         curve=curve,
         rules=[_taken_alone(rule.name, timeline, fired, alerts) for rule, fired, alerts in by_rule],

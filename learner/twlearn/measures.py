@@ -118,9 +118,21 @@ def unsure_false_predictions(timeline: Timeline, event_indices: Indices) -> int:
 def naive_predictors(timeline: Timeline) -> dict[str, Measures]:
     """What can be had without learning anything. Rules are only worth their keep if they do better."""
     return {
-        "every event": measure(timeline, np.arange(len(timeline.events))),
+        "every event": _measure_every_event(timeline),
         "a target just happened": measure(timeline, _events_after_target_rows(timeline)),
     }
+
+
+def _measure_every_event(timeline: Timeline) -> Measures:
+    true, false = timeline.judged & timeline.is_true, timeline.judged & ~timeline.is_true
+    times = timeline.events.times[false]
+    entities, ranks = timeline.events.entities.codes[false], np.zeros(len(times), np.int64)
+    wasted = float(_covered_by_rank(entities, times, times + timeline.monitoring, ranks, 1)[0])
+    if timeline.omitted is not None:
+        wasted += float(timeline.omitted[false, 1].sum(dtype=np.float64))
+    predicted = int(np.count_nonzero(timeline.predicted_by(np.flatnonzero(true))))
+    counts = len(timeline.targets), predicted, timeline.count(true), timeline.count(false)
+    return Measures(*counts, wasted / timeline.monitoring)
 
 
 def _events_after_target_rows(timeline: Timeline) -> Indices:

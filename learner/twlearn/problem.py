@@ -2,6 +2,7 @@
 
 import difflib
 import json
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from itertools import islice
@@ -10,14 +11,17 @@ import msgspec
 import numpy as np
 
 import twdsl
-from twlearn.events import Column, Events, Times
+from twlearn.events import Column, Events, Indices, Times
 from twlearn.ordering import by_entity
 from twlearn.reading import Source, read_events
+from twlearn.reading.lettercase import commonest_first
 from twlearn.timeline import Targets, Timeline
 from twruntime.errors import InputError, RulesetError
 from twruntime.model import Condition, Ruleset, Test
 from twruntime.source import Reading
 from twruntime.times import format_time
+
+ValueCounts = dict[str, Counter[str | None]]
 
 _VALUES_SHOWN = 10
 _CHARACTERS_SHOWN = 60
@@ -32,16 +36,21 @@ def load_timeline(
 
     The rows of `targets`, if given, take the place of the ruleset's `target`.
     """
-    _prediction_period(ruleset)
+    return timeline_of(ruleset, read_events(events, ruleset, columns_needed(ruleset, targets, columns)), targets)
+
+
+def columns_needed(ruleset: Ruleset, targets: Source | None, columns: Sequence[str] | None = None) -> tuple[str, ...]:
+    """Raises RulesetError if the ruleset does not say what to predict, and when."""
+    prediction_period(ruleset)
     wanted = list(ruleset.tested_features() if columns is None else columns)
     if targets is None:
         wanted += [condition.feature for condition in _inline_target(ruleset)]
-    return timeline_of(ruleset, read_events(events, ruleset, tuple(dict.fromkeys(wanted))), targets)
+    return tuple(dict.fromkeys(wanted))
 
 
 def timeline_of(ruleset: Ruleset, events: Events, targets: Source | None = None) -> Timeline:
     """As `load_timeline`, for events that have been read."""
-    warning, monitoring = _prediction_period(ruleset)
+    warning, monitoring = prediction_period(ruleset)
     table = _in_sequence(events)
     if targets is None:
         passing = table.passing(_inline_target(ruleset))
@@ -51,18 +60,22 @@ def timeline_of(ruleset: Ruleset, events: Events, targets: Source | None = None)
     return Timeline(table, rows.merged(ruleset.merge), rows, warning, monitoring, np.ones(len(table), np.bool_))
 
 
-def require_targets(timeline: Timeline, ruleset: Ruleset) -> None:
-    """Raise `InputError`, showing what the input does hold, unless it has targets that belong with its events."""
+def require_targets(timeline: Timeline, ruleset: Ruleset, values: ValueCounts | None = None) -> None:
+    """Raise `InputError`, showing what the input does hold, unless it has targets that belong with its events.
+
+    A thinned timeline has no columns, so `values` must give the `values_short_of_target` of all its input.
+    """
     events, rows = timeline.events, timeline.target_rows
     if not len(events):
         raise InputError("the input holds no events")
     if not len(rows):
-        raise InputError(_explain_no_target_rows(events, ruleset))
+        raise InputError(_explain_no_target_rows(values or values_short_of_target(events, ruleset), ruleset))
     if not np.isin(rows.entities, events.entities.codes).any():
+        weights = None if timeline.omitted is None else timeline.omitted[:, 0] + 1
         raise InputError(
             "no entity of the targets file has any events\n"
             f"  the targets have {_commonest(Column(rows.entities, events.entities.values).counts())}\n"
-            f"  the events have {_commonest(events.entities.counts())}"
+            f"  the events have {_commonest(_present(_tally(events.entities, weights)))}"
         )
     if not ((rows.times >= events.times.min()) & (rows.times <= events.times.max() + timeline.monitoring)).any():
         raise InputError(
@@ -74,7 +87,7 @@ def require_targets(timeline: Timeline, ruleset: Ruleset) -> None:
         raise InputError(f"no target counts in this part of the input; the target rows run {_span(rows.times)}")
 
 
-def _prediction_period(ruleset: Ruleset) -> tuple[int, int]:
+def prediction_period(ruleset: Ruleset) -> tuple[int, int]:
     if ruleset.warning is None:
         raise RulesetError(
             "the ruleset has no warning time, the least notice that is of use; add a line such as `warning 20s`"
@@ -119,15 +132,33 @@ def _join_targets(events: Events, listed: Events) -> tuple[Events, Targets]:
     return events, rows.take(by_entity(rows.entities, rows.times))
 
 
-def _explain_no_target_rows(events: Events, ruleset: Ruleset) -> str:
+def values_short_of_target(events: Events, ruleset: Ruleset) -> ValueCounts:
+    """The values of the target's columns if no event passes it, and else nothing."""
     target = ruleset.target
     # A targets file overrides `target`, whose columns are then either unread or free to pass.
     if not target or any(part.feature not in events.columns for part in target) or events.passing(target).any():
+        return {}
+    return {part.feature: _tally(events.columns[part.feature]) for part in target}
+
+
+def _tally(column: Column, weights: Indices | None = None) -> Counter[str | None]:
+    counts = np.bincount(column.codes, weights, len(column.values)).astype(np.int64).tolist()
+    return +Counter(dict(zip(column.values, counts, strict=True)))
+
+
+def _present(counts: Counter[str | None]) -> dict[str, int]:
+    return commonest_first({value: count for value, count in counts.items() if value})
+
+
+def _explain_no_target_rows(values: ValueCounts, ruleset: Ruleset) -> str:
+    target = ruleset.target
+    if not (target and values):
         return "the targets file holds no targets"
-    lines = [f"none of the {len(events):,} events passes the target {twdsl.test_text(target, ruleset.features)}"]
+    total = values[target[0].feature].total()
+    lines = [f"none of the {total:,} events passes the target {twdsl.test_text(target, ruleset.features)}"]
     for condition in target:
-        lines += _describe_column(condition, events.columns[condition.feature].counts())
-    if len(target) > 1 and all(events.passing((condition,)).any() for condition in target):
+        lines += _describe_column(condition, _present(values[condition.feature]))
+    if len(target) > 1 and all(any(map(condition.holds, values[condition.feature])) for condition in target):
         lines.append("each condition holds for some event, but never all at once")
     return "\n  ".join(lines)
 

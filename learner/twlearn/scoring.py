@@ -1,30 +1,86 @@
-"""Firings as a table."""
+"""Firings as a table, or as CSV."""
 
-from collections.abc import Sequence
+import tempfile
+from collections.abc import Iterable, Iterator, Sequence
 
 import polars as pl
 
-from twlearn.events import Indices
-from twlearn.matching import find_firings
-from twlearn.reading import Source, read_events
+from twlearn.chunking import ChunkMatcher
+from twlearn.events import Events, Indices
+from twlearn.matching import Firings, find_firings
+from twlearn.reading import Source, iso_times, read_events
+from twlearn.reading.chunks import in_chunks_or_whole
 from twruntime.model import Ruleset
+
+_ROWS_PER_WRITE = 200_000
+_PIECE_BYTES = 2**20
 
 
 def score(ruleset: Ruleset, events: Source) -> pl.DataFrame:
     """Every firing of every rule as `row`, `time`, `entity` and `rule`, ordered by row and then by rule."""
-    table = read_events(events, ruleset)
-    firings = find_firings(ruleset, table)
+
+    def of_chunks(chunks: Iterator[Events]) -> pl.DataFrame:
+        parts = [_table(ruleset, *matched) for matched in ChunkMatcher(ruleset).match(chunks)]
+        return pl.concat(parts) if parts else of_whole()
+
+    def of_whole() -> pl.DataFrame:
+        return _table(ruleset, *_match_whole(ruleset, events))
+
+    return in_chunks_or_whole(events, ruleset, None, of_chunks, of_whole)
+
+
+def score_as_csv(ruleset: Ruleset, events: Source) -> Iterator[bytes]:
+    """`score` as pieces of whole lines. They wait in a temporary file, as the input's last row could still be bad."""
+    with tempfile.SpooledTemporaryFile(32 * _PIECE_BYTES) as spool:
+
+        def write(matched: Iterable[tuple[Events, Firings]]) -> None:
+            spool.seek(0)
+            spool.truncate()
+            spool.write(b"row,time,entity,rule\n")
+            for part in matched:
+                spool.writelines(map(_csv, _table(ruleset, *part, for_csv=True).iter_slices(_ROWS_PER_WRITE)))
+
+        in_chunks_or_whole(
+            events,
+            ruleset,
+            None,
+            lambda chunks: write(ChunkMatcher(ruleset).match(chunks)),
+            lambda: write([_match_whole(ruleset, events)]),
+        )
+        spool.seek(0)
+        while piece := spool.read(_PIECE_BYTES):
+            yield piece + spool.readline()
+
+
+def _match_whole(ruleset: Ruleset, source: Source) -> tuple[Events, Firings]:
+    events = read_events(source, ruleset)
+    return events, find_firings(ruleset, events)
+
+
+def _table(ruleset: Ruleset, events: Events, firings: Firings, for_csv: bool = False) -> pl.DataFrame:
     return pl.DataFrame(
         {
-            "row": table.rows_at(firings.events),
-            "time": pl.Series(table.times[firings.events]).cast(pl.Datetime("us", "UTC")),
-            "entity": _texts(table.entities.values, table.entities.codes[firings.events]),
-            "rule": _texts([rule.name for rule in ruleset.rules], firings.rules),
+            "row": events.rows_at(firings.events),
+            "time": pl.Series(events.times[firings.events]).cast(pl.Datetime("us", "UTC")),
+            "entity": _texts(events.entities.values, events.entities.codes[firings.events], for_csv),
+            "rule": _texts([rule.name for rule in ruleset.rules], firings.rules, for_csv),
         }
     )
 
 
-def _texts(values: Sequence[str | None], codes: Indices) -> pl.Series:
-    if len(codes) < len(values):
-        return pl.Series([values[code] for code in codes.tolist()], dtype=pl.String)
-    return pl.Series(values, dtype=pl.String).gather(codes)
+def _texts(values: Sequence[str | None], codes: Indices, for_csv: bool) -> pl.Series:
+    few = len(codes) < len(values)
+    texts = pl.Series([values[code] for code in codes.tolist()] if few else values, dtype=pl.String)
+    if for_csv:
+        # An apostrophe goes before a name that a spreadsheet would run as a formula.
+        name = pl.first()
+        is_formula = name.str.contains(r"(?s)^([=+@\t\r]|-.)") & ~name.str.contains(r"^-[0-9]*\.?[0-9]+$")
+        texts = texts.to_frame().select(pl.when(is_formula).then("'" + name).otherwise(name)).to_series()
+    return texts if few else texts.gather(codes)
+
+
+def _csv(firings: pl.DataFrame) -> bytes:
+    # Spelling a time is slow, and neighbouring firings often share theirs.
+    time = pl.col("time")
+    spelled = iso_times(time.rle().struct.field("value")).gather(time.rle_id())
+    return firings.with_columns(time=spelled).write_csv(include_header=False).encode()

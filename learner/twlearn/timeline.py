@@ -47,6 +47,13 @@ class Timeline:
     monitoring: int
     judged: Flags
     """The events at which a prediction counts, as true or false. The others are only context for the rules."""
+    omitted: NDArray[np.int64] | None = None
+    """In a thinned timeline, two numbers for each event, about those left out just before it, which are judged as it
+    is: how many they are, and how many microseconds predictions at them would add to the time under a prediction."""
+
+    def count(self, flagged: Flags) -> int:
+        """How many events of the input the flagged ones stand for."""
+        return int(np.count_nonzero(flagged) + (0 if self.omitted is None else self.omitted[:, 0] @ flagged))
 
     @cached_property
     def predicts(self) -> tuple[Indices, Indices]:
@@ -97,7 +104,10 @@ class Timeline:
     def _only(self, keeps: Callable[[Times, NDArray[np.uint32]], Flags]) -> "Timeline":
         kept = np.flatnonzero(keeps(self.events.times, self.events.entities.codes))
         targets, rows = (each.take(keeps(each.times, each.entities)) for each in (self.targets, self.target_rows))
-        return replace(self, events=self.events.take(kept), targets=targets, target_rows=rows, judged=self.judged[kept])
+        omitted = None if self.omitted is None else self.omitted[kept]
+        return Timeline(
+            self.events.take(kept), targets, rows, self.warning, self.monitoring, self.judged[kept], omitted
+        )
 
     def narrowed(self, targets: Flags, events: Flags) -> "Timeline":
         """Count only the flagged targets, and judge only the flagged events."""

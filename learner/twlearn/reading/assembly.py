@@ -1,6 +1,8 @@
 """From the tables of a source to one `Events`."""
 
+import dataclasses
 import warnings
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack
 
@@ -10,7 +12,7 @@ from msgspec.structs import replace
 from twlearn.events import Column, Events
 from twlearn.reading.attributes import Attributes
 from twlearn.reading.columns import column_of, concatenate_columns, entity_column
-from twlearn.reading.lettercase import case_notes
+from twlearn.reading.lettercase import CaseMisses, commonest_first
 from twlearn.reading.skips import Skips, missing_rows, repeated_rows
 from twlearn.reading.sources import Input, Source, read_tables
 from twlearn.reading.table import Request, Table, positions_of
@@ -20,6 +22,7 @@ from twruntime.masking import mask
 from twruntime.model import Ruleset
 from twruntime.records import no_such_column
 from twruntime.source import Reading
+from twruntime.times import TimeReader
 
 
 def read_events(source: Source, ruleset: Ruleset, columns: Sequence[str] | None = None) -> Events:
@@ -29,36 +32,66 @@ def read_events(source: Source, ruleset: Ruleset, columns: Sequence[str] | None 
     The columns default to the features that the rules test. The arrays may be read-only views of a frame's memory.
     Raises InputError for input that cannot be read, and gives a TimeweaverWarning for each kind of row left out.
     """
-    given, reading = Input.of(source), Reading.of(ruleset)
-    names = ruleset.tested_features() if columns is None else tuple(columns)
-    request = Request(reading, ruleset.time, ruleset.entity, names, reading.drop_duplicates, given.skip_bad_rows)
+    given = Input.of(source)
+    assembly = Assembly(given, ruleset, columns)
     with ExitStack() as cleanup:
-        tables = read_tables(given.source, request, cleanup)
-        attributes = _attributes(tables, given, request, cleanup)
-        notes = list(_notes_on_idle_tables(tables, ruleset, [name for name in names if name not in attributes.columns]))
-        skips = _skips(tables, reading)
-        times, reading = stream_times(tables, request, skips, notes)
+        events = assembly.events_of(read_tables(given.source, assembly.request, cleanup), cleanup)
+    assembly.warn()
+    return events
+
+
+class Assembly:
+    """Makes events of a stream's tables, all at once or in turn, and keeps count of what to warn of."""
+
+    def __init__(self, given: Input, ruleset: Ruleset, columns: Sequence[str] | None) -> None:
+        reading = Reading.of(ruleset)
+        names = ruleset.tested_features() if columns is None else tuple(columns)
+        self.request = Request(
+            reading, ruleset.time, ruleset.entity, names, reading.drop_duplicates, given.skip_bad_rows
+        )
+        self.table_notes: list[str] = []
+        self.skips = Skips()
+        self._given, self._ruleset = given, ruleset
+        self._attributes: Attributes | None = None
+        self._time_reader = TimeReader(reading)
+        self._entity_counts = Counter[str]()
+        self._case_misses = CaseMisses(ruleset, names)
+
+    def events_of(self, tables: Sequence[Table], cleanup: ExitStack) -> Events:
+        ruleset, names, skips, rows_before = self._ruleset, self.request.features, self.skips, self.skips.row_count
+        attributes = self._attributes = self._attributes or _attributes(tables, self._given, self.request, cleanup)
+        self.table_notes += _notes_on_idle_tables(tables, ruleset, [it for it in names if it not in attributes.columns])
+        _begin(skips, tables, self.request.reading)
+        times, reading = stream_times(tables, self.request, skips, self.table_notes, self._time_reader)
+        self.request = dataclasses.replace(self.request, reading=reading)
         entities = []
         for number, table in enumerate(tables):
             parts = [_masked(name, table.column(name), reading) for name in ruleset.entity]
             entities.append(entity_column(parts, table.length))
             skips.add(f"have no entity ({', '.join(ruleset.entity)})", number, missing_rows(entities[-1]))
 
-    def column(name: str) -> Column:
-        parts = [
-            attributes.column(name, keys) if name in attributes.columns.keys() - table.columns else table.column(name)
-            for table, keys in zip(tables, entities, strict=True)
-        ]
-        return _masked(name, concatenate_columns(parts), reading)
+        def column(name: str) -> Column:
+            parts = [
+                attributes.column(name, keys)
+                if name in attributes.columns.keys() - table.columns
+                else table.column(name)
+                for table, keys in zip(tables, entities, strict=True)
+            ]
+            return _masked(name, concatenate_columns(parts), reading)
 
-    reading = replace(reading, attributes=tuple(dict.fromkeys((*reading.attributes, *attributes.columns))))
-    events = Events(times, concatenate_columns(entities), {name: column(name) for name in names}, None, reading)
-    if (kept := skips.kept()) is not None:
-        events = events.take(kept)
-    if attributes.columns and (note := attributes.note_on_unlisted(events.entities)):
-        notes.append(note)
-    _warn([*notes, *skips.notes(), *case_notes(ruleset, events.columns)])
-    return events
+        reading = replace(reading, attributes=tuple(dict.fromkeys((*reading.attributes, *attributes.columns))))
+        rows = np.arange(rows_before + 1, skips.row_count + 1) if rows_before else None
+        events = Events(times, concatenate_columns(entities), {name: column(name) for name in names}, rows, reading)
+        if (kept := skips.kept()) is not None:
+            events = events.take(kept)
+        if attributes.columns:
+            self._entity_counts.update(events.entities.counts())
+        self._case_misses.add(events.columns)
+        return events
+
+    def warn(self) -> None:
+        unlisted = self._attributes.note_on_unlisted(commonest_first(self._entity_counts)) if self._attributes else None
+        _warn([*self.table_notes, *filter(None, [unlisted]), *self.skips.notes(), *self._case_misses.notes()])
 
 
 def read_columns(source: Source, reading: Reading) -> dict[str, Column]:
@@ -68,7 +101,7 @@ def read_columns(source: Source, reading: Reading) -> dict[str, Column]:
         tables = read_tables(
             given.source, Request(reading, everything=True, skip_bad_rows=given.skip_bad_rows), cleanup
         )
-        skips = _skips(tables, reading)
+        _begin(skips := Skips(), tables, reading)
     names: list[str] = []
     for table in tables:
         names += [name for name in table.columns if not positions_of(name, names)]
@@ -95,13 +128,12 @@ def _masked(name: str, column: Column, reading: Reading) -> Column:
     return column_of(column.codes, [value and mask(value) for value in column.values])
 
 
-def _skips(tables: Sequence[Table], reading: Reading) -> Skips:
-    skips = Skips(tables)
+def _begin(skips: Skips, tables: Sequence[Table], reading: Reading) -> None:
+    skips.begin(tables)
     for number, table in enumerate(tables):
         skips.add("cannot be read", number, np.array(table.unreadable, np.int64))
         if reading.drop_duplicates:
             skips.add("are duplicates", number, repeated_rows(table))
-    return skips
 
 
 def _attributes(tables: Sequence[Table], given: Input, request: Request, cleanup: ExitStack) -> Attributes:

@@ -47,8 +47,8 @@ class Attributes:
         by_entity = self.columns[name].take(np.array([self.row_of.get(key, -1) for key in entities.values], np.int64))
         return by_entity.take(entities.codes)
 
-    def note_on_unlisted(self, entities: Column) -> str | None:
-        counts = entities.counts()
+    def note_on_unlisted(self, counts: Mapping[str, int]) -> str | None:
+        """`counts` has the entities, commonest first."""
         if not (unlisted := [key for key in counts if key not in self.row_of]):
             return None
         return (

@@ -5,7 +5,8 @@ import io
 from collections.abc import Generator, Iterator
 from contextlib import closing, suppress
 from dataclasses import replace
-from itertools import islice
+from functools import partial
+from itertools import accumulate, islice
 
 import polars as pl
 
@@ -18,52 +19,70 @@ from twruntime.errors import InputError
 from twruntime.lines import MAX_LINE_BYTES
 
 _BLOCK_BYTES = 8 * 2**20
+_SLOW_ROWS = 2**17
 _MOST_BACKTRACKED = 2**12
 _INSTANT = pl.Datetime("us", "UTC")
 
 
-def read_csv(file: File, dialect: Dialect, request: Request) -> Table:
-    positions = request.locate(f"{file.name}:{dialect.header_line + 1}", dialect.header)
+def read_csv(file: File, dialect: Dialect, request: Request) -> Iterator[Table]:
+    """One table, unless the request is for chunks."""
+
+    def place(rows_before: int, index: int) -> str:
+        with closing(_rows(file, dialect)) as rows:
+            return f"{file.name}:{next(islice(rows, rows_before + index, None))[0]}"
+
+    parts, done = _read_parts(file, dialect, request), 0
+    for part in parts if request.in_chunks else [_joined(list(parts))]:
+        yield replace(part, header=dialect.header, place=partial(place, done))
+        done += part.length
+
+
+def _read_parts(file: File, dialect: Dialect, request: Request) -> Iterator[Table]:
+    positions, done = request.locate(f"{file.name}:{dialect.header_line + 1}", dialect.header), 0
     # Polars names no line, refuses some files that have one clear meaning, and takes a padded quote for text.
-    table = None
     if f'{dialect.separator} "'.encode() not in file.start():
         with suppress(pl.exceptions.PolarsError):
-            table = _read_quickly(file, dialect, positions, request)
-    table = table or _read_slowly(file, dialect, positions, request)
+            for part in _read_quickly(file, dialect, positions, request):
+                yield part
+                done += part.length
+            if done:
+                return
+    with closing(_rows(file, dialect)) as rows:
+        left = islice(rows, done, None)
+        while True:
+            yield (part := _read_slowly(file, dialect, positions, request, islice(left, _SLOW_ROWS)))
+            if part.length < _SLOW_ROWS:
+                return
 
-    def place(index: int) -> str:
-        with closing(_rows(file, dialect)) as rows:
-            return f"{file.name}:{next(islice(rows, index, None))[0]}"
 
-    return replace(table, place=place)
-
-
-def _read_quickly(file: File, dialect: Dialect, positions: dict[str, int], request: Request) -> Table | None:
+def _read_quickly(file: File, dialect: Dialect, positions: dict[str, int], request: Request) -> Iterator[Table]:
     start = file.start()
     line_end = b"\r" if b"\r" in start and b"\n" not in start else b"\n"
     # Reading every column makes Polars check every row's width. If asked for some columns only, it lets a stray
     # separator shift cells, and a stray quote swallow rows, without a word. Each block's text is dropped at once.
     schema = dict.fromkeys(map(str, range(len(dialect.header))), pl.String)
     header = dialect.separator.join(schema).encode() + line_end
-    parts, spans_lines = [], False
+    quotes_checked = False
     for block in _blocks(file, dialect.header_line + 1, line_end):
         batch = pl.read_csv(header + block, separator=dialect.separator, schema=schema, eol_char=line_end.decode())
-        spans_lines |= b'"' in block and len(batch) != block.count(line_end) + (not block.endswith(line_end))
-        parts.append(_encode(file, batch, positions, request))
-    if spans_lines:
-        # A cell spans lines, or else an unclosed quote ran on to the next quote, which only `_rows` refuses.
-        for _ in _rows(file, dialect):
-            pass
-    if not parts:
-        return None
+        if not quotes_checked and b'"' in block and len(batch) != block.count(line_end) + (block[-1:] != line_end):
+            # A cell spans lines, or else an unclosed quote ran on to the next quote, which only `_rows` refuses.
+            for _ in _rows(file, dialect):
+                pass
+            quotes_checked = True
+        yield _encode(file, batch, positions, request)
+
+
+def _joined(parts: list[Table]) -> Table:
     times = [part.times for part in parts]
     if len({part.dtype for part in times}) > 1:
         times = [
             it.to_frame().select(iso_times(pl.first())).to_series() if it.dtype == _INSTANT else it for it in times
         ]
     columns = {name: concatenate_columns([part.columns[name] for part in parts]) for name in parts[0].columns}
-    length = sum(part.length for part in parts)
-    return replace(parts[0], header=dialect.header, length=length, times=pl.concat(times), columns=columns)
+    starts = [0, *accumulate(part.length for part in parts)]
+    unreadable = [start + row for start, part in zip(starts, parts, strict=False) for row in part.unreadable]
+    return replace(parts[0], length=starts[-1], times=pl.concat(times), columns=columns, unreadable=unreadable)
 
 
 def _blocks(file: File, lines_above: int, line_end: bytes) -> Iterator[bytes]:
@@ -97,10 +116,12 @@ def _encode(file: File, batch: pl.DataFrame, positions: dict[str, int], request:
     return table if times is None else replace(table, times=times.cast(_INSTANT))
 
 
-def _read_slowly(file: File, dialect: Dialect, positions: dict[str, int], request: Request) -> Table:
+def _read_slowly(
+    file: File, dialect: Dialect, positions: dict[str, int], request: Request, rows: Iterator[tuple[int, list[str]]]
+) -> Table:
     cells: dict[str, list[str | None]] = {name: [] for name in positions}
     width, unreadable = len(dialect.header), []
-    for index, (line, row) in enumerate(_rows(file, dialect)):
+    for index, (line, row) in enumerate(rows):
         if any(row[width:]):
             if not request.skip_bad_rows:
                 raise bad_row(

@@ -1,6 +1,7 @@
 """Values that a ruleset misses only by their letter case."""
 
-from collections.abc import Iterator, Mapping
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
 
 from twlearn.events import Column
 from twruntime.model import Ruleset
@@ -8,17 +9,39 @@ from twruntime.model import Ruleset
 _MOST_NAMED = 10
 
 
-def case_notes(ruleset: Ruleset, columns: Mapping[str, Column]) -> Iterator[str]:
-    tests = [ruleset.target or (), *(test for rule in ruleset.rules for test in rule.pattern.tests())]
-    for feature, column in columns.items():
-        named = {value for test in tests for it in test if it.feature == feature for value in it.values}
-        by_folded = {value.casefold(): value for value in sorted(named)}
-        near = {it for it in column.values if it and it not in named and it.casefold() in by_folded} if named else ()
-        # Counting takes a pass over the rows, and a listed value may be unused.
-        found = [(value, count) for value, count in column.counts().items() if value in near] if near else []
-        if found:
-            listed = ", ".join(
+class CaseMisses:
+    def __init__(self, ruleset: Ruleset, features: Sequence[str]) -> None:
+        tests = [ruleset.target or (), *(test for rule in ruleset.rules for test in rule.pattern.tests())]
+        self._named = {
+            feature: {value for test in tests for it in test if it.feature == feature for value in it.values}
+            for feature in features
+        }
+        self._by_folded = {
+            feature: {value.casefold(): value for value in sorted(named)} for feature, named in self._named.items()
+        }
+        self._found = {feature: Counter[str]() for feature in features}
+
+    def add(self, columns: Mapping[str, Column]) -> None:
+        for feature, column in columns.items():
+            named, by_folded = self._named[feature], self._by_folded[feature]
+            # Counting takes a pass over the rows, and a listed value may be unused.
+            if named and (
+                near := {it for it in column.values if it and it not in named and it.casefold() in by_folded}
+            ):
+                self._found[feature].update({it: count for it, count in column.counts().items() if it in near})
+
+    def notes(self) -> Iterator[str]:
+        for feature, found in self._found.items():
+            by_folded = self._by_folded[feature]
+            if listed := ", ".join(
                 f"{value!r} ({count:,} {'row' if count == 1 else 'rows'}) is not {by_folded[value.casefold()]!r}"
-                for value, count in found[:_MOST_NAMED]
-            )
-            yield f"values of {feature!r} differ from the ruleset's only in letter case, and do not match: {listed}"
+                for value, count in list(commonest_first(found).items())[:_MOST_NAMED]
+            ):
+                yield (
+                    f"values of {feature!r} differ from the ruleset's only in letter case, and do not match: {listed}"
+                )
+
+
+def commonest_first(counts: Mapping[str, int]) -> dict[str, int]:
+    """In the order of `Column.counts`."""
+    return dict(sorted(counts.items(), key=lambda item: (-item[1], item[0])))

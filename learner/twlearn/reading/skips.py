@@ -19,11 +19,19 @@ class _Tally:
 class Skips:
     """A row is counted once, under the first reason given for it."""
 
-    def __init__(self, tables: Sequence[Table]) -> None:
+    def __init__(self) -> None:
+        self.row_count = 0
+        self._tallies: dict[str, _Tally] = {}
+
+    def begin(self, tables: Sequence[Table]) -> None:
+        """Go on to the next tables of the stream."""
         self._tables = tables
         self._starts = np.cumsum([0, *(table.length for table in tables)])
         self._skipped = np.zeros(self._starts[-1], np.bool_)
-        self._tallies: dict[str, _Tally] = {}
+        self.row_count += len(self._skipped)
+
+    def has(self, reason: str) -> bool:
+        return reason in self._tallies
 
     def add(self, reason: str, table_number: int, rows: Indices) -> None:
         skipped = self._skipped[self._starts[table_number] :]
@@ -34,12 +42,12 @@ class Skips:
             self._tallies[reason].count += len(rows)
 
     def kept(self) -> Indices | None:
-        """The other rows' indices in the whole stream, or None if no row is skipped."""
-        return np.flatnonzero(~self._skipped) if self._tallies else None
+        """The other rows' indices in the present tables, or None if no row is skipped."""
+        return np.flatnonzero(~self._skipped) if self._tallies and self._skipped.any() else None
 
     def notes(self) -> Iterator[str]:
-        for reason, tally in self._tallies.items():
-            share = f"{tally.count:,} of {len(self._skipped):,}"
+        for reason, tally in sorted(self._tallies.items()):
+            share = f"{tally.count:,} of {self.row_count:,}"
             yield f"skipped {share} rows that {reason}; the first is at {tally.first_place}"
 
 

@@ -1,7 +1,7 @@
 """Which reader a source needs. A file's format is told by its content, as a pipe has no telling name."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
 from typing import Any, Protocol, TypeAlias
@@ -11,7 +11,8 @@ import polars as pl
 from twlearn.reading.archives import is_zip, unpack
 from twlearn.reading.delimited import read_csv
 from twlearn.reading.files import File, matching_paths
-from twlearn.reading.frames import read_frame, read_polars
+from twlearn.reading.frames import read_frame
+from twlearn.reading.parquet import is_parquet, read_parquet
 from twlearn.reading.table import Request, Table
 from twlearn.reading.texts import first_lines, read_text
 from twlearn.reading.workbooks import sheets_of
@@ -55,29 +56,37 @@ Source: TypeAlias = FilePath | Sequence[FilePath] | pl.DataFrame | pl.LazyFrame 
 
 def read_tables(source: Source, request: Request, cleanup: ExitStack) -> list[Table]:
     """The tables can name places in their files until `cleanup` closes."""
+    paths = paths_of(source)
+    return [read_frame(source, request)] if paths is None else list(read_files(paths, request, cleanup))
+
+
+def paths_of(source: Source) -> Iterator[str] | None:
+    """None for a frame."""
     if isinstance(source, str | os.PathLike):
         source = [source]
     if not isinstance(source, Sequence):
-        return [read_frame(source, request)]
+        return None
     if not source:
         raise InputError("there are no files to read events from")
-    tables: list[Table] = []
-    for path in (path for pattern in source for path in matching_paths(os.fspath(pattern))):
+    return (path for pattern in source for path in matching_paths(os.fspath(pattern)))
+
+
+def read_files(paths: Iterable[str], request: Request, cleanup: ExitStack) -> Iterator[Table]:
+    for path in paths:
         try:
             for file in unpack(File.at(path, cleanup), cleanup):
-                tables += _read_file(file, request, cleanup)
+                yield from _read_file(file, request, cleanup)
         except OSError as error:
             raise InputError(f"{path}: {error.strerror or error}") from None
-    return tables
 
 
-def _read_file(file: File, request: Request, cleanup: ExitStack) -> list[Table]:
+def _read_file(file: File, request: Request, cleanup: ExitStack) -> Iterable[Table]:
     start = file.start()
-    if start.startswith(b"PAR1") and b"\0" in start:
-        return [_read_parquet(file, request)]
+    if is_parquet(start):
+        return read_parquet(file, request)
     if is_zip(start) or start.startswith(_OLD_WORKBOOK):
         return _read_workbook(file, request, cleanup)
-    return [read_text(file, request, cleanup)]
+    return read_text(file, request, cleanup)
 
 
 def _read_workbook(file: File, request: Request, cleanup: ExitStack) -> list[Table]:
@@ -88,11 +97,4 @@ def _read_workbook(file: File, request: Request, cleanup: ExitStack) -> list[Tab
     if not sheets:
         raise InputError(f"{file.name}: the workbook is empty")
     fitting = [sheet for sheet in sheets if request.required and has_columns(sheet[1].header, request.required)]
-    return [read_csv(*sheet, request) for sheet in fitting or sheets[:1]]
-
-
-def _read_parquet(file: File, request: Request) -> Table:
-    try:
-        return read_polars(file.name, pl.scan_parquet(file.content, glob=False), request)
-    except pl.exceptions.PolarsError as error:
-        raise InputError(f"{file.name}: cannot read this Parquet file: {str(error).splitlines()[0]}") from None
+    return [table for sheet in fitting or sheets[:1] for table in read_csv(*sheet, request)]

@@ -24,6 +24,8 @@ class Request:
     everything: bool = False
     """Whether all other columns are wanted too, and the time as a column."""
     skip_bad_rows: bool = False
+    in_chunks: bool = False
+    """Whether a CSV or Parquet file is to come as a series of small tables."""
 
     @property
     def required(self) -> tuple[str, ...]:
@@ -102,8 +104,8 @@ class Table:
         return self.columns.get(name) or constant_column(None, self.length)
 
 
-def place_by_row(origin: str) -> Callable[[int], str]:
-    return lambda index: f"{origin}, row {index + 1}"
+def place_by_row(origin: str, rows_before: int = 0) -> Callable[[int], str]:
+    return lambda index: f"{origin}, row {rows_before + index + 1}"
 
 
 def bad_row(place: str, fault: object) -> InputError:

@@ -3,6 +3,7 @@
 import codecs
 import io
 import re
+from collections.abc import Iterable
 from contextlib import ExitStack
 
 import polars as pl
@@ -19,25 +20,25 @@ from twruntime.rawlogs import LineParser
 _HEAD_BYTES = 2**22
 
 
-def read_text(file: File, request: Request, cleanup: ExitStack) -> Table:
+def read_text(file: File, request: Request, cleanup: ExitStack) -> Iterable[Table]:
     file = _in_utf8(file, cleanup)
     lines = first_lines(file)
     filled = [line for line in lines if line.strip()]
     if not filled:
-        return Table.of(file.name, (), dict.fromkeys(request.names, pl.Series(dtype=pl.String)), request)
+        return [Table.of(file.name, (), dict.fromkeys(request.names, pl.Series(dtype=pl.String)), request)]
     first, reading, required = filled[0].lstrip(), request.reading, request.required
     if "\0" in first[:1024]:
         raise InputError(f"{file.name}: this is not text, Parquet or xlsx; save it as one of them")
     if is_json_line(first, required, reading) or (first.startswith("{") and reading.pattern is None):
-        return read_json_lines(file, request)
+        return [read_json_lines(file, request)]
     dialect = find_dialect(lines, request.names)
     if not (required and dialect and has_columns(dialect.header, required)):
         # The first line of a log that was cut may be a fragment.
         if parser := next(filter(None, (raw_parser_for(line, required, reading) for line in filled[:10])), None):
-            return read_raw_log(file, parser, request)
+            return [read_raw_log(file, parser, request)]
         is_table = dialect and (any(has_columns(dialect.header, [it]) for it in required) or not required)
         if not is_table and (reading.pattern is not None or reading.format in ("syslog", "rfc5424")):
-            return read_raw_log(file, LineParser(reading), request)
+            return [read_raw_log(file, LineParser(reading), request)]
         if re.match(r"\[\s*\{", "".join(filled[:2]).lstrip()):
             raise InputError(f"{file.name}: this is one JSON array; write JSON Lines, with one object per line")
     if dialect is None:

@@ -20,14 +20,20 @@ from twruntime.spellings import DateOrder
 from twruntime.times import TimeReader, date_order_of
 
 
-def stream_times(tables: Sequence[Table], request: Request, skips: Skips, notes: list[str]) -> tuple[Times, Reading]:
-    """The times of all rows, and the reading with any order of day and month that they prove."""
+def stream_times(
+    tables: Sequence[Table], request: Request, skips: Skips, notes: list[str], so_far: TimeReader
+) -> tuple[Times, Reading]:
+    """The times of all rows, and the reading with any order of day and month that they prove.
+
+    The state of `so_far` is what earlier rows have told, and is brought up to date.
+    """
     reading = request.reading
     columns = [_TimeCells.of(table.times, reading) for table in tables]
     proofs = [column.date_order(table.origin, reading) for column, table in zip(columns, tables, strict=True)]
     if not reading.date_order and len(proven := set(proofs) - {None}) == 1:
         reading = replace(reading, date_order=proven.pop())
     parts, now = [], TimeReader(reading)
+    now.state = so_far.state
     for number, (table, column, proof) in enumerate(zip(tables, columns, proofs, strict=True)):
         reader = now
         if proof and proof != reading.date_order:
@@ -53,6 +59,7 @@ def stream_times(tables: Sequence[Table], request: Request, skips: Skips, notes:
                 "give --time-unit excel or --time-unit s"
             )
         skips.add("cannot be read", number, np.array(bad, np.int64))
+    so_far.state = now.state
     return parts[0] if len(parts) == 1 else np.concatenate(parts), reading
 
 
