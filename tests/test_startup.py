@@ -86,3 +86,11 @@ def test_every_export_resolves_and_no_module_hides_one():
 
 def test_unknown_name_is_an_attribute_error():
     assert not hasattr(twlearn, "nothing")
+
+
+def test_cache_that_names_a_class_since_renamed_is_replaced(tmp_path):
+    kernel = "from twruntime.jit import jit\n@jit\ndef first(pair):\n    return pair.a\n"
+    (tmp_path / "kernel.py").write_text(kernel)
+    for name in ("Old", "New"):
+        (tmp_path / "pairs.py").write_text(f"import collections\n{name} = collections.namedtuple('{name}', 'a b')")
+        assert python(f"import kernel, pairs; print(kernel.first(pairs.{name}(1, 2)))", tmp_path) == ["1"]

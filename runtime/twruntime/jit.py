@@ -21,7 +21,7 @@ _Function = TypeVar("_Function", bound=Callable[..., Any])
 _Array = TypeVar("_Array", bound=NDArray[Any])
 
 
-class _Announcer(event.Listener):
+class _Announcer(event.Listener):  # type: ignore[misc]
     """Announces each kernel that Python calls, but not what it calls in turn. numba compiles under one lock."""
 
     depth = 0
@@ -35,7 +35,7 @@ class _Announcer(event.Listener):
         self.depth -= 1
 
 
-cast(Any, event).register("numba:compile", _Announcer())
+event.register("numba:compile", _Announcer())
 
 
 def jit(function: _Function, **options: Any) -> _Function:
@@ -43,7 +43,7 @@ def jit(function: _Function, **options: Any) -> _Function:
     compiled: Any = numba.njit(nogil=True, no_cfunc_wrapper=True, **options)(function)
     if compiled is not function:  # It is under NUMBA_DISABLE_JIT.
         with suppress(RuntimeError):  # No folder is writable, as in a read-only install without a home.
-            compiled._cache = cast(Any, KernelCache)(function)
+            compiled._cache = KernelCache(function)
     return cast(_Function, compiled)
 
 

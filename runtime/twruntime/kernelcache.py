@@ -3,7 +3,6 @@
 import hashlib
 import inspect
 from collections.abc import Iterator
-from functools import cache
 from pathlib import Path
 from types import CodeType, FunctionType, ModuleType
 from typing import Any
@@ -12,54 +11,61 @@ import numpy as np
 from numba.core.caching import FunctionCache
 from numba.core.runtime import rtsys
 
+_OPTIONS = Path(__file__).with_name("jit.py").read_bytes()
 
-class KernelCache(FunctionCache):
+
+class KernelCache(FunctionCache):  # type: ignore[misc]
+    def __init__(self, kernel: Any) -> None:
+        super().__init__(kernel)
+        self._own_file = self._cache_file._source_stamp
+
     def load_overload(self, sig: Any, target_context: Any) -> Any:
         # numba stamps a kernel with its own file alone. By the first call, all that the kernel uses is defined.
-        this: Any = self
-        this._cache_file._source_stamp = fingerprint(this._py_func)
-        # numba would set up its whole compiler here, and import scipy. Machine code needs only the allocator.
+        self._cache_file._source_stamp = self._own_file, _fingerprint(self._py_func)
+        # numba would set up its whole compiler here. Machine code needs only the allocator.
         rtsys.initialize(target_context)
-        with this._guard_against_spurious_io_errors():
-            return this._load_overload(sig, target_context)
+        with self._guard_against_spurious_io_errors():
+            try:
+                return self._load_overload(sig, target_context)
+            except (AttributeError, ImportError):  # The index names a class of an earlier version.
+                self.flush()
+        return None
 
 
-def fingerprint(kernel: FunctionType) -> str:
-    """A hash of the files of `kernel` and of all that it calls, of their constants, and of the compiler's options."""
-    facts = {_file_hash(str(Path(__file__).with_name("jit.py")))}
+def _fingerprint(kernel: FunctionType) -> str:
+    """A hash of the code and constants that `kernel` reaches, as loaded: the files may have changed since."""
+    facts: set[str] = set()
     pending, seen = [kernel], {kernel}
     while pending:
         function = pending.pop()
-        facts.add(_file_hash(function.__code__.co_filename))
-        for name, value in _globals_used(function):
+        if function.__module__.partition(".")[0] in ("numba", "numpy"):
+            continue
+        code = list(_code_parts(function.__code__))
+        facts.add(repr((function.__qualname__, function.__defaults__, code)))
+        for name, value in (*_globals_used(function, code), *function.__annotations__.items()):
             if isinstance(value, int | float | str | bytes | tuple | np.generic | np.ndarray):
                 facts.add(f"{function.__qualname__} {name} {value.tolist() if hasattr(value, 'tolist') else value!r}")
+            elif isinstance(value, type):
+                facts.add(f"{function.__qualname__} {name} {getattr(value, '_fields', value)}")
             elif isinstance(callee := inspect.unwrap(value), FunctionType) and callee not in seen:
                 seen.add(callee)
                 pending.append(callee)
-    return hashlib.sha256("\n".join(sorted(facts)).encode()).hexdigest()
+    return hashlib.sha256(_OPTIONS + "\n".join(sorted(facts)).encode()).hexdigest()
 
 
-def _globals_used(function: FunctionType) -> Iterator[tuple[str, object]]:
-    """Also the attributes of modules. What numba and numpy define is left to the cache's check of numba's version."""
-    if function.__module__.partition(".")[0] in ("numba", "numpy"):
-        return
-    names = set(_names(function.__code__))
+def _code_parts(code: CodeType) -> Iterator[object]:
+    yield code.co_code
+    yield from code.co_names
+    for constant in code.co_consts:
+        yield from _code_parts(constant) if isinstance(constant, CodeType) else [constant]
+
+
+def _globals_used(function: FunctionType, code: list[object]) -> Iterator[tuple[str, Any]]:
+    """Also the attributes of modules."""
+    names = {part for part in code if isinstance(part, str)}
     for name in names & function.__globals__.keys():
         value = function.__globals__[name]
         if not isinstance(value, ModuleType):
             yield name, value
         elif value is not np:
             yield from ((f"{name}.{inner}", vars(value)[inner]) for inner in names & vars(value).keys())
-
-
-def _names(code: CodeType) -> Iterator[str]:
-    yield from code.co_names
-    for constant in code.co_consts:
-        if isinstance(constant, CodeType):
-            yield from _names(constant)
-
-
-@cache
-def _file_hash(path: str) -> str:
-    return hashlib.sha256(Path(path).read_bytes()).hexdigest()
