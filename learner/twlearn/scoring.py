@@ -10,6 +10,7 @@ from twlearn.events import Events, Indices
 from twlearn.matching import Firings, find_firings
 from twlearn.reading import Source, iso_times, read_events
 from twlearn.reading.chunks import in_chunks_or_whole
+from twruntime.durations import SECOND
 from twruntime.model import Ruleset
 
 _ROWS_PER_WRITE = 200_000
@@ -80,7 +81,16 @@ def _texts(values: Sequence[str | None], codes: Indices, for_csv: bool) -> pl.Se
 
 
 def _csv(firings: pl.DataFrame) -> bytes:
-    # Spelling a time is slow, and neighbouring firings often share theirs.
-    time = pl.col("time")
-    spelled = iso_times(time.rle().struct.field("value")).gather(time.rle_id())
-    return firings.with_columns(time=spelled).write_csv(include_header=False).encode()
+    return firings.with_columns(time=_spelled(firings["time"])).write_csv(include_header=False).encode()
+
+
+def _spelled(times: pl.Series) -> pl.Series:
+    """`iso_times` is slow, so it spells only each run of equal minutes."""
+    minutes, past = times.to_physical() // (60 * SECOND), times.to_physical() % (60 * SECOND)
+    runs = (minutes.rle().struct.field("value") * (60 * SECOND)).cast(times.dtype)
+    heads = pl.select(iso_times(pl.lit(runs)).str.strip_suffix("00Z")).to_series().gather(minutes.rle_id())
+    tails = pl.Series([f"{second:02}Z" for second in range(60)]).gather(past // SECOND)
+    if (has_fraction := past % SECOND != 0).any():
+        digits = past.cast(pl.String).str.zfill(8)
+        tails = (digits.str.head(2) + "." + digits.str.tail(6) + "Z").zip_with(has_fraction, tails)
+    return heads + tails

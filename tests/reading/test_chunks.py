@@ -14,6 +14,7 @@ from twlearn.evaluation import evaluate
 from twlearn.reading import Input
 from twlearn.scoring import score, score_as_csv
 from twruntime.errors import InputError
+from twruntime.times import format_time
 
 RULES = """
 time time entity host features code target <code=F> warning 2s monitoring 6s
@@ -86,6 +87,24 @@ def test_an_odd_last_row_gives_the_outcome_of_the_whole(tmp_path, last, memory, 
     whole = outcome(call)
     with tiny_chunks(4, memory):
         assert outcome(call) == whole
+
+
+def test_csv_spells_times_as_the_runtime_does():
+    times = [-60_000_001, -1, 0, 0, 5_000_000, 59_000_010, 60_000_000, 1_700_000_000_500_000]
+    frame = pl.DataFrame({"time": pl.Series(times).cast(pl.Datetime("us", "UTC")), "code": "A"})
+    lines = b"".join(score_as_csv(twdsl.compile_text("time time features code rule a = 1s: <A>"), frame)).decode()
+    assert [line.split(",")[1] for line in lines.splitlines()[1:]] == list(map(format_time, times))
+
+
+def test_dates_and_odd_column_names_carry_across_chunks(tmp_path):
+    path = tmp_path / "events.parquet"
+    dates = ["30/01/2024 10:00", "31/01/2024 10:00", "01/02/2024 10:00", "02/02/2024 10:00", "03/02/2024 10:00"]
+    pl.DataFrame({"time": dates, "^co.*$": "x", "code": [*"ABA", None, "B"]}).write_parquet(path)
+    ruleset = twdsl.compile_text('time time entity "^co.*$" features code rule a = 3d: <A> * <B>')
+    whole = score(ruleset, path)
+    with tiny_chunks(2):
+        assert score(ruleset, path).rows() == whole.rows()
+    assert whole["row"].to_list() == [2, 5]
 
 
 def test_unordered_input_that_cannot_fit_is_refused_before_any_output(tmp_path):

@@ -11,6 +11,7 @@ from twlearn.reading.table import Request, Table, place_by_row
 from twruntime.errors import InputError
 
 _CHUNK_ROWS = 2**20
+_MOST_CATEGORIES = 2**13
 
 
 def is_parquet(start: bytes) -> bool:
@@ -24,9 +25,16 @@ def read_parquet(file: File, request: Request) -> Iterator[Table]:
         if not request.in_chunks:
             yield read_polars(file.name, frame, request)
             return
+        schema, repetitive = frame.collect_schema(), list[pl.Expr]()
+        positions = request.locate(file.name, schema.names())
+        texts = {name: at for name, at in positions.items() if schema.dtypes()[at] == pl.String}
         for start in range(0, max(1, count_rows(file)), _CHUNK_ROWS):
-            table = read_polars(file.name, frame.slice(start, _CHUNK_ROWS), request)
+            table = read_polars(file.name, frame.slice(start, _CHUNK_ROWS).with_columns(repetitive), request)
             yield replace(table, place=place_by_row(file.name, start))
+            # Polars takes categories from the file's dictionaries without hashing each row, but is slow with many.
+            few = {at for name, at in texts.items() if len(table.column(name).values) <= _MOST_CATEGORIES}
+            few -= {positions.get(request.time or "", -1)}
+            repetitive = [pl.nth(at).cast(pl.Categorical(pl.Categories.random())) for at in few]
     except pl.exceptions.PolarsError as error:
         raise InputError(f"{file.name}: cannot read this Parquet file: {str(error).splitlines()[0]}") from None
 
