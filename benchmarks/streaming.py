@@ -182,11 +182,12 @@ def _calls(ruleset: Ruleset, events: list[Event]) -> Iterator[str]:
 
 
 def run(quick: bool) -> Iterator[str]:
-    count, prefix, dicts = (200_000, 4_000, 50_000) if quick else (6_000_000, 10_000, 300_000)
+    count, prefix, dicts = (200_000, 4_000, 50_000) if quick else (5_000_000, 6_000, 300_000)
     ruleset = replace(three_step_rules(_RULES), warning=0, monitoring=3600 * SECOND)
     events = uniform_events(count, _ENTITIES).with_columns(pl.col("time").dt.epoch("s"))
     jars = Path(os.environ["FLINK_LIB_DIR"]) if "FLINK_LIB_DIR" in os.environ else None
-    yield f"Simulated events of {_ENTITIES:,} entities, and {_RULES} rules."
+    yield f"Simulated events of {_ENTITIES:,} entities, and {_RULES} rules. Flink runs with a parallelism of 1."
+    yield "Its start-up ends at the first event, so its rates include the time in which Java warms up."
     yield ""
     with tempfile.TemporaryDirectory() as folder:
         yield from _processes(ruleset, events, prefix, Path(folder), jars)
