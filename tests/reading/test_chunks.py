@@ -12,9 +12,10 @@ from hypothesis import strategies as st
 import twdsl
 from twlearn.evaluation import evaluate
 from twlearn.reading import Input
+from twlearn.reading.isotimes import iso_microseconds
 from twlearn.scoring import score, score_as_csv
 from twruntime.errors import InputError
-from twruntime.times import format_time
+from twruntime.times import format_time, parse_time
 
 RULES = """
 time time entity host features code target <code=F> warning 2s monitoring 6s
@@ -105,6 +106,12 @@ def test_dates_and_odd_column_names_carry_across_chunks(tmp_path):
     with tiny_chunks(2):
         assert score(ruleset, path).rows() == whole.rows()
     assert whole["row"].to_list() == [2, 5]
+
+
+def test_offsets_as_polars_writes_them_take_the_fast_path():
+    good = ["2023-11-14T22:13:20.000000+0000", "2023-11-14 22:13:20-0530", "2023-11-14T22:13:20+01:45"]
+    bad = ["2023-11-14T22:13:20+01:4", "2023-11-14T22:13:20+2400", "2023-11-14T22:13:20+01045"]
+    assert iso_microseconds(pl.Series(good + bad), True).to_list() == [*map(parse_time, good), None, None, None]
 
 
 def test_unordered_input_that_cannot_fit_is_refused_before_any_output(tmp_path):

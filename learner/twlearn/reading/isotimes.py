@@ -70,8 +70,9 @@ def _past_minute(text: np.uint64, length: int, zone_needed: bool) -> int:
             at += 1
         for _ in range(digits, 6):
             microseconds *= 10
-    if length - at == 6 and _byte(text, at) in (_PLUS, _DASH) and _byte(text, at + 3) == _COLON:
-        hours, minutes = _two_digits(text, at + 1), _two_digits(text, at + 4)
+    fits_offset = length - at == 5 or (length - at == 6 and _byte(text, at + 3) == _COLON)
+    if fits_offset and _byte(text, at) in (_PLUS, _DASH):
+        hours, minutes = _two_digits(text, at + 1), _two_digits(text, length - 2)
         if hours >= 24 or minutes >= 60:
             return _UNSURE
         seconds += (hours * 60 + minutes) * (60 if _byte(text, at) == _DASH else -60)
