@@ -9,6 +9,7 @@ from collections.abc import Sequence
 from contextlib import ExitStack, closing, suppress
 
 from twruntime import metrics, sinks
+from twruntime.compiling import compilation_shown
 from twruntime.durations import parse_duration
 from twruntime.errors import InputError, TimeweaverError
 from twruntime.inputs import STANDARD_INPUT
@@ -29,7 +30,7 @@ _SIZE = re.compile(r"(\d{1,15}(?:\.\d{1,9})?) ?(?:([kmgt])i?)?b?", re.IGNORECASE
 def main(argv: Sequence[str] | None = None) -> int:
     arguments = _parser().parse_intermixed_args(argv)
     try:
-        with Signals() as signals, ExitStack() as stack:
+        with Signals() as signals, ExitStack() as stack, compilation_shown(_report):
             return _run(arguments, signals, stack)
     except KeyboardInterrupt:
         return _INTERRUPTED
