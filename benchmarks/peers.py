@@ -21,6 +21,7 @@ def polars_as_of(ruleset: Ruleset, events: pl.DataFrame) -> pl.DataFrame:
     number = pl.col("host").rle_id().cast(pl.Int64)
     moved = (
         events.with_row_index("row", offset=1)
+        .cast({pl.String: pl.Categorical})
         .sort(pl.col("host").to_physical(), maintain_order=True)
         .select("row", *ruleset.features, moved=number * _stride(ruleset) + _TIME)
         .with_row_index("place")

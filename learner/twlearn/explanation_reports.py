@@ -12,7 +12,7 @@ from twlearn.matching import find_firings
 from twlearn.ordering import by_entity
 from twlearn.problem import load_timeline, require_targets
 from twlearn.reading import Source, read_events
-from twlearn.spans import Moment, _read_moment
+from twlearn.spans import Moment, read_moment
 from twlearn.timeline import Timeline
 from twruntime.errors import InputError
 from twruntime.model import Ruleset
@@ -121,7 +121,7 @@ def _asked_for(timeline: Timeline, entity: str | None, time: Moment | None) -> F
             examples = ", ".join(repr(names[code]) for code in np.unique(targets.entities)[:5])
             raise InputError(f"the entity {entity!r} has no targets; some that do are {examples}")
     if time is not None:
-        moment, times = _read_moment(time, timeline.events.reading, "--time"), targets.times[asked]
+        moment, times = read_moment(time, timeline.events.reading, "--time"), targets.times[asked]
         if (nearest := int(times[np.abs(times - moment).argmin()])) != moment:
             raise InputError(f"no target is at {format_time(moment)}; the nearest is at {format_time(nearest)}")
         asked &= targets.times == moment

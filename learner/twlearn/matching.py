@@ -83,7 +83,7 @@ def _lowered(patterns: tuple[Pattern, ...], features: tuple[str, ...]) -> tuple[
     rules = tuple(Rule(str(place), pattern) for place, pattern in enumerate(patterns, 1))
     ruleset = Ruleset("time", features, rules=rules)
     validate(ruleset)
-    program = Program(patterns)
+    program = Program(patterns, share_starts=True)
     return program, step_table(program), StepIndex(program.tests, ruleset.tested_features())
 
 

@@ -73,8 +73,8 @@ def window(timeline: Timeline, start: Moment | None, end: Moment | None) -> Time
     if start is None and end is None:
         return timeline
     reading, times = timeline.events.reading, timeline.events.times
-    first = MIN_TIME if start is None else _read_moment(start, reading, "--from")
-    stop = MAX_TIME + 1 if end is None else _read_moment(end, reading, "--until")
+    first = MIN_TIME if start is None else read_moment(start, reading, "--from")
+    stop = MAX_TIME + 1 if end is None else read_moment(end, reading, "--until")
     if first >= stop:
         raise InputError("--from must be before --until")
     if len(times) and not np.any((times >= first) & (times < stop)):
@@ -85,7 +85,7 @@ def window(timeline: Timeline, start: Moment | None, end: Moment | None) -> Time
     return timeline.between(first, stop)
 
 
-def _read_moment(moment: Moment, reading: Reading, option: str) -> int:
+def read_moment(moment: Moment, reading: Reading, option: str) -> int:
     for way in reading, Reading(zone=reading.zone):
         try:
             return TimeReader(way)(moment)

@@ -21,7 +21,7 @@ from twlearn.matching import Firings
 from twlearn.ordering import by_entity
 from twlearn.problem import ValueCounts, columns_needed, timeline_of, values_short_of_target
 from twlearn.reading import Source
-from twlearn.spans import LearnedSpan, Moment, _read_moment
+from twlearn.spans import LearnedSpan, Moment, read_moment
 from twlearn.timeline import Timeline
 from twruntime.errors import InputError
 from twruntime.jit import inner_loop
@@ -96,7 +96,7 @@ class Thinner(ExitStack):
         cuts = [_NEVER, span.end] if span else [_NEVER]
         for moment in start, end:
             with suppress(InputError):  # `window` reports it.
-                cuts += [] if moment is None else [_read_moment(moment, self._reading, "")]
+                cuts += [] if moment is None else [read_moment(moment, self._reading, "")]
         return np.sort(cuts)
 
     def _thin(self, frame: Timeline, shared_cuts: Times) -> Integers:

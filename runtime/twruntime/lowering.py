@@ -20,9 +20,14 @@ class Program:
 
     A pattern's steps are listed from its end to its start, so that every slot is read before the same event
     writes it, and no event is used twice in one match.
+
+    With `share_starts`, patterns that start with the same `T *` use one slot for it. That saves steps, but a rule's
+    state is then no longer its own, so a monitor, whose rules can be replaced, does without.
     """
 
-    def __init__(self, patterns: Iterable[Pattern]) -> None:
+    def __init__(self, patterns: Iterable[Pattern], share_starts: bool = False) -> None:
+        self._share_starts = share_starts
+        self._shared: dict[Test, int] = {}
         self.steps: list[Step] = []
         self.limits: list[int] = []
         self.tests: list[Test] = []
@@ -36,6 +41,8 @@ class Program:
             self.rule_slots.append(range(first, self.state_size))
             self.rule_count += 1
             self.horizon = max(self.horizon, pattern.horizon)
+        for test, slot in self._shared.items():
+            self._emit(test, kernel.ADVANCE, kernel.NOW, slot, kernel.NO_FIRING)
 
     def _allocate(self, count: int) -> int:
         self.state_size += count
@@ -49,9 +56,11 @@ class Program:
     def _lower_pattern(self, pattern: Pattern) -> None:
         mute = self._allocate(1) if pattern.unless else kernel.NEVER_MUTED
         exit_slot, limit = kernel.MATCHED, pattern.duration
-        for place in range(len(pattern.groups) - 1, -1, -1):
+        shared = self._shared_start(pattern)
+        first, start = (0, kernel.NOW) if shared is None else (1, shared)
+        for place in range(len(pattern.groups) - 1, first - 1, -1):
             group = pattern.groups[place]
-            entry = self._allocate(2 if group.adjacent else 1) if place else kernel.NOW
+            entry = self._allocate(2 if group.adjacent else 1) if place > first else start
             if group.adjacent:
                 self._expire(group, entry, age=1)
             for test, source, target in self._lower_group(group, entry, exit_slot):
@@ -65,6 +74,16 @@ class Program:
             exit_slot, limit = entry, kernel.NO_FIRING
         for clause in pattern.unless:
             self._emit(clause.test, kernel.MUTE, 0, mute, clause.within)
+
+    def _shared_start(self, pattern: Pattern) -> int | None:
+        if not self._share_starts or len(pattern.groups) < 2:
+            return None
+        (member, *others), second = pattern.groups[0].members, pattern.groups[1]
+        if others or member.count > 1 or second.adjacent or second.absent is not None:
+            return None
+        if member.test not in self._shared:
+            self._shared[member.test] = self._allocate(1)
+        return self._shared[member.test]
 
     def _expire(self, group: Group, slot: int, age: int) -> None:
         for test in member_counts(group):
