@@ -1,0 +1,51 @@
+"""What users stored with a release opens whole in every later one. The files under releases/ are never edited."""
+
+import json
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+import twdsl
+import twruntime
+from twcli.main import main
+
+ALERTS = [("north/a", "not_cleared"), ("north/c", "flapping"), ("north/d", "power"), ("north/e", "reset")]
+"""Each needs a partial match from the state. So do two silences: b is muted by `unless`, and f has alerted already."""
+
+
+@pytest.fixture(params=sorted(Path(__file__).with_name("releases").iterdir()), ids=lambda folder: folder.name)
+def release(request):
+    return request.param
+
+
+def later_events(release):
+    return [json.loads(line) for line in (release / "after.jsonl").read_text().splitlines()]
+
+
+def test_text_and_compiled_rules_mean_the_same(release):
+    assert twdsl.load(release / "rules.tw") == twruntime.load(release / "rules.twb")
+    assert main(["test", str(release / "rules.tw")]) == 0
+
+
+def test_monitor_state(release):
+    monitor = twruntime.Monitor.restore(twruntime.load(release / "rules.twb"), (release / "monitor.state").read_bytes())
+    firings = monitor.push_many(later_events(release))
+    assert [(firing.entity, firing.rule) for firing in firings] == [*ALERTS, ("north/f", "reset")]
+
+
+def test_stream_state(release):
+    ruleset = twruntime.load(release / "rules.twb")
+    stream = twruntime.Stream.restore(ruleset, (release / "stream.state").read_bytes())
+    notices = [notice for event in later_events(release) for notice in stream.push(event).notices]
+    notices += stream.flush().notices
+    assert sorted((entity, ruleset.rules[rule].name) for _, entity, _, rule in notices) == ALERTS
+
+
+def test_twrun_state_folder(release, tmp_path):
+    state = shutil.copytree(release / "twrun-state", tmp_path / "state")
+    command = [sys.executable, "-m", "twruntime.twrun", release / "rules.twb", "--state", state]
+    output = subprocess.run(command, input=(release / "after.jsonl").read_bytes(), capture_output=True, check=True)
+    assert sorted((alert["entity"], alert["rule"]) for alert in map(json.loads, output.stdout.splitlines())) == ALERTS
