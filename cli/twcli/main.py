@@ -34,7 +34,7 @@ from twcli import (
 from twcli.arguments import ShowVersion, check_output
 from twcli.display import say
 from twruntime.compiling import compilation_shown
-from twruntime.errors import TimeweaverError, TimeweaverWarning
+from twruntime.errors import InputError, TimeweaverError, TimeweaverWarning
 
 COMMANDS = (
     demo,
@@ -56,6 +56,9 @@ COMMANDS = (
     lsp,
 )
 
+_RULESET_KINDS = {".tw": "a ruleset as text", ".twb": "a compiled ruleset"}
+_RULESET_WRITTEN = {learn: ".tw", distill: ".tw", simplify: ".tw", compile: ".twb"}
+
 BAD_INPUT = 2
 # What a shell reports for a program that SIGINT or SIGPIPE ended.
 INTERRUPTED = 130
@@ -75,7 +78,7 @@ def build_parser() -> argparse.ArgumentParser:
     for command in COMMANDS:
         command.add_parser(subparsers)
         *_, added = subparsers.choices.values()
-        added.set_defaults(run=command.run)
+        added.set_defaults(run=command.run, ruleset_written=_RULESET_WRITTEN.get(command))
     return parser
 
 
@@ -110,12 +113,22 @@ def _exit_status(argv: Sequence[str]) -> int:
 
 def _run(arguments: argparse.Namespace) -> int:
     check_output(arguments)
+    _check_kind_of_output(arguments)
     with warnings.catch_warnings():
         warnings.simplefilter("always", TimeweaverWarning)
         warnings.showwarning = lambda message, *_, **__: say(f"warning: {message}")
         status: int = arguments.run(arguments)
     sys.stdout.flush()
     return status
+
+
+def _check_kind_of_output(arguments: argparse.Namespace) -> None:
+    """A slip such as `compile new.tw -o old.tw` would destroy rules, or leave a file that its name belies."""
+    output, written = getattr(arguments, "output", None) or "", arguments.ruleset_written
+    suffix = os.path.splitext(output)[1].lower()
+    if suffix in _RULESET_KINDS and suffix != written:
+        instead = f"{_RULESET_KINDS[written]}; name a {written} file" if written else "no ruleset; name another file"
+        raise InputError(f"{output}: a {suffix} file is {_RULESET_KINDS[suffix]}, but this command writes {instead}")
 
 
 def _drop_unwritten_output() -> None:

@@ -107,3 +107,21 @@ def test_progress_on_a_terminal_takes_no_markup(capsys, monkeypatch):
     assert out == ""
     assert "[/bold]: search" in err
     assert "50%" in err
+
+
+@pytest.mark.parametrize(
+    ("command", "output", "advice"),
+    [
+        ("compile rules.tw", "other.TW", "name a .twb file"),
+        ("review rules.tw a.csv", "other.tw", "writes no ruleset"),
+        ("review rules.tw a.csv", "other.twb", "writes no ruleset"),
+        ("simplify rules.tw a.csv", "other.twb", "name a .tw file"),
+        ("learn a.csv", "other.twb", "name a .tw file"),
+        ("distill a.csv --alerts b.csv --time t --features code", "other.twb", "name a .tw file"),
+    ],
+)
+def test_a_ruleset_is_not_replaced_by_another_kind_of_file(command, output, advice, capsys):
+    Path(output).write_text("precious")
+    assert main([*command.split(), "-o", output]) == 2
+    assert advice in capsys.readouterr().err
+    assert Path(output).read_text() == "precious"
