@@ -12,8 +12,10 @@ from twdsl.loading import read_text
 from twdsl.parser import parse
 from twruntime.durations import parse_duration
 from twruntime.errors import RulesetError
+from twruntime.masking import mask
 from twruntime.model import Ruleset
 from twruntime.monitor import Monitor
+from twruntime.source import Reading
 
 
 @dataclass(frozen=True)
@@ -54,7 +56,8 @@ def run_tests(document: ast.Document) -> Report:
     """
     ruleset = compile_document(document)
     alone = {rule.name: Ruleset(ruleset.time, ruleset.features, rules=(rule,)) for rule in ruleset.rules}
-    outcomes = tuple(Outcome(test, tuple(_differences(test, alone[test.rule.text]))) for test in document.tests)
+    masked = Reading.of(ruleset).mask
+    outcomes = tuple(Outcome(test, tuple(_differences(test, alone[test.rule.text], masked))) for test in document.tests)
     tested = {test.rule.text for test in document.tests}
     untested = tuple(rule for rule in document.rules if rule.name not in tested)
     return Report(document.span.source.filename, outcomes, untested)
@@ -84,10 +87,11 @@ def junit_xml(reports: Iterable[Report]) -> bytes:
     return xml + b"\n"
 
 
-def _differences(test: ast.RuleTest, ruleset: Ruleset) -> Iterator[Diagnostic]:
+def _differences(test: ast.RuleTest, ruleset: Ruleset, masked: tuple[str, ...]) -> Iterator[Diagnostic]:
     monitor, features = Monitor(ruleset, compiled=False), ruleset.tested_features()
     for event in test.events:
         values = _values(event.member.test, ruleset.features)
+        values |= {column: mask(values[column]) for column in masked if column in values}
         read = (
             event.entity.text if event.entity else "",
             parse_duration(event.offset.text),

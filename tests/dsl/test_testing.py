@@ -113,3 +113,10 @@ assert main(["test", sys.argv[1]]) == main(["explain", sys.argv[1]]) == 0
 assert not {"polars", "numpy", "numba"} & set(sys.modules)
 """
     assert subprocess.run([sys.executable, "-c", program, EXAMPLES[0]], check=False).returncode == 0
+
+
+@pytest.mark.parametrize("event", ["link eth0 down", "link # down"])
+@pytest.mark.parametrize(("tested", "passes"), [("link # down", True), ("link eth0 down", False)])
+def test_events_are_masked_as_in_production(event, tested, passes):
+    text = f'time t features m @source(mask=[m]) rule r = 0: <"{tested}"> test a for r {{ 0s <"{event}"> fires }}'
+    assert run_tests(twdsl.parse(text)).passed is passes
