@@ -61,8 +61,15 @@ def check_text(text: str, filename: str = "<text>") -> Checked:
         rules = list(map(CompiledRule, document.rules, patterns, alerting_rules(ruleset)))
         problems += [*lint_figures(document, ruleset), *lint_masked_values(document, ruleset)]
     entity = (value for setting in document.settings if setting.keyword == "entity" for value in setting.values)
-    problems += lint_rules(rules, [column.text for column in entity if isinstance(column, ast.Atom)])
+    lints = lint_rules(rules, [column.text for column in entity if isinstance(column, ast.Atom)])
+    # A silent rule stands in for no alert, and only a ruleset that compiles tells which rules are silent.
+    unsure = ruleset is None and _has_operating_point(document)
+    problems += (each for each in lints if not (unsure and each.name == "subsumed-rule"))
     return Checked(in_order(problems), document, ruleset)
+
+
+def _has_operating_point(document: ast.Document) -> bool:
+    return any(isinstance(each, ast.Annotation) and each.name == "operating_point" for each in document.statements)
 
 
 def _sound_rules(document: ast.Document) -> Iterator[CompiledRule]:

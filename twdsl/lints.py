@@ -73,6 +73,21 @@ def lint_masked_values(document: ast.Document, ruleset: model.Ruleset) -> Iterat
             yield warning("unmasked-value", message, span, f"write `{spell(left).spelling}`")
 
 
+def defective_rules(ruleset: model.Ruleset) -> list[str]:
+    """The names of the rules that have a `cannot-fire` or an `unmasked-value` warning."""
+    masked = Reading.of(ruleset).mask
+
+    def is_defective(pattern: model.Pattern) -> bool:
+        conditions = (condition for test in pattern.tests() for condition in test if condition.feature in masked)
+        return (
+            any(mask(value) != value for condition in conditions for value in condition.values)
+            or self_blocking_clause(pattern) is not None
+            or contradicted_column(pattern, ruleset.entity) is not None
+        )
+
+    return [rule.name for rule in ruleset.rules if is_defective(rule.pattern)]
+
+
 def _why_it_cannot_fire(rule: CompiledRule, entity: Sequence[str]) -> Diagnostic | None:
     written = rule.written
     if (at := self_blocking_clause(rule.pattern)) is not None:

@@ -7,6 +7,7 @@ import twdsl
 import twruntime
 from twcli.arguments import Subparsers, add_output, add_rules
 from twcli.display import counted, say
+from twdsl.lints import defective_rules
 from twruntime.figures import figures_of, without_void_figures
 from twruntime.files import write_atomically
 from twruntime.model import Ruleset
@@ -41,6 +42,8 @@ def run(arguments: argparse.Namespace) -> int:
     elif arguments.min_precision is not None:
         ruleset = with_min_precision(ruleset, arguments.min_precision)
     remarks = [*_about_alerts(ruleset), *_about_figures(written)]
+    if names := defective_rules(ruleset):
+        remarks.append(f"warning: {_listed(names)} cannot fire as written; `timeweaver check` says why")
     write_atomically(arguments.output, twruntime.dumps(ruleset))
     say("\n".join([f"Compiled {counted(len(ruleset.rules), 'rule')} to {arguments.output}", *remarks]))
     return 0

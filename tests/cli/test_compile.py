@@ -44,3 +44,13 @@ def test_a_bad_output_path_is_refused(output, message, capsys):
     assert main(["compile", "rules.tw", "-o", output]) == 2
     assert message in capsys.readouterr().err
     assert Path("rules.tw").read_text() == RULES
+
+
+@pytest.mark.parametrize(
+    "pattern", ['<code="eth0 down">', "<code=A>{2} unless <code=A> within 1h", "<host=a> * <host=b>"]
+)
+def test_a_rule_that_cannot_fire_is_named(pattern, capsys):
+    head = 'time t  entity host  features code, host\n@source(mask=[code])\nrule good = 1m: <code="# down">\n'
+    Path("rules.tw").write_text(f"{head}rule bad = 1m: {pattern}\n")
+    assert main(["compile", "rules.tw", "-o", "rules.twb"]) == 0
+    assert "warning: bad cannot fire as written" in capsys.readouterr().err

@@ -97,3 +97,9 @@ def test_any_text_gives_diagnostics_or_formats_stably(data):
         assert twdsl.parse(formatted) == document
         assert twdsl.format_text(formatted) == formatted
         assert twruntime.dumps(twdsl.compile_text(twdsl.show(ruleset))) == twruntime.dumps(ruleset)
+
+
+def test_an_error_elsewhere_brings_no_advice_to_remove_an_alerting_rule():
+    text = HEAD + "@operating_point(rules=0)\n@rank(place=1)\nrule silent = 0: <?,?>\nrule mine = 1m: <code=A>{3}\n"
+    assert found(text) == []
+    assert found(text + "rule slip = 1m: <cod=A>") == [("unknown-feature", 8)]
