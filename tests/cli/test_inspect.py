@@ -80,3 +80,24 @@ def test_reading_options_override_the_ruleset(options, time, capsys):
     Path("a.csv").write_text("t,code\n01/02/2024 10:00,A\nsoon,A\n")
     assert main(["score", "r.tw", "a.csv", "--skip-bad-rows", *options]) == 0
     assert capsys.readouterr().out.splitlines()[1:] == [f'1,{time},"",any']
+
+
+@pytest.mark.parametrize(
+    "start",
+    [
+        "2005-06-05-01.55.{:02}.697467",
+        "2024-03-01 10:00:{:02},250",
+        "[2024-03-01 10:00:{:02}]",
+        "11178385{:02}",
+        "INFO 2024-03-01T10:00:{:02}Z",
+        "14 Mar 2024  10:00:{:02}",
+        "3/14/2024 9:05:{:02} PM",
+    ],
+)
+def test_the_pattern_offered_for_a_raw_log_reads_it(start, capsys):
+    Path("raw.log").write_text("".join(f"{start.format(n)} node{n % 2} FATAL {'ab'[n % 3 > 0]}\n" for n in range(60)))
+    assert main(["inspect", "raw.log"]) == 2
+    option = shlex.split(capsys.readouterr().err.splitlines()[-1])
+    assert main(["inspect", "raw.log", "--json", *option]) == 0
+    found = json.loads(capsys.readouterr().out)
+    assert (found["time"], found["entity"], found["entities"]) == ("time", ["host"], 2)

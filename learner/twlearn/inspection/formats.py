@@ -3,6 +3,7 @@
 import os
 import re
 from contextlib import ExitStack, suppress
+from typing import Final
 
 from msgspec.structs import replace
 
@@ -14,9 +15,12 @@ from twruntime.dialects import find_encoding
 from twruntime.errors import InputError
 from twruntime.rawlogs import LineParser
 from twruntime.source import Reading
+from twruntime.times import TimeReader
 
 _LINES_READ = 50
 _CHARACTERS_SHOWN = 200
+_WORDS_SEARCHED = 10
+_DATE_ORDERS: Final = ("dmy", "mdy")
 _LEVEL = re.compile(r"\W*(TRACE|DEBUG|INFO|NOTICE|WARN|WARNING|ERROR|FATAL|CRITICAL)\W*", re.IGNORECASE)
 _LEADING_EPOCH = re.compile(r"\W?1\d{9}")
 
@@ -60,8 +64,30 @@ def _raw_log_error(path: str, line: str) -> InputError:
         f"{path}: this looks like a raw log of no known format, or a table without a header. Its first line is\n"
         f"  {line[:_CHARACTERS_SHOWN]}\n"
         "Give --pattern, a regular expression whose named groups are the columns, such as\n"
-        r"  --pattern '^(?P<time>\S+ \S+) (?P<host>\S+) (?P<message>.*)'"
+        f"  --pattern '{_pattern_for(line)}'"
     )
+
+
+def _pattern_for(line: str) -> str:
+    """A pattern to start from, whose `time` is the first and longest run of words that reads as one."""
+    words = line.split()[:_WORDS_SEARCHED]
+    runs = ((start, end) for start in range(len(words)) for end in range(len(words), start, -1))
+    for start, end in runs:
+        text = " ".join(words[start:end])
+        if _is_time(bare := text.removeprefix("[").removesuffix("]")):
+            before = r"\S+\s+" * start + r"\[" * text.startswith("[")
+            time = r"\s+".join([r"\S+"] * len(bare.split()))
+            after = r"\]" * text.endswith("]")
+            return rf"^{before}(?P<time>{time}){after}\s+(?P<host>\S+)\s+(?P<message>.*)"
+    return r"^(?P<time>\S+ \S+) (?P<host>\S+) (?P<message>.*)"
+
+
+def _is_time(text: str) -> bool:
+    for order in _DATE_ORDERS if _has_time(text) else ():
+        with suppress(InputError):
+            TimeReader(Reading(date_order=order))(text)
+            return True
+    return False
 
 
 def _has_time(line: str) -> bool:

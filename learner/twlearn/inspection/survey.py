@@ -86,7 +86,8 @@ def inspect(
     found.features = _likely_features(found)
     found.notes += _advice(found)
     if found.time is None:
-        found.notes.append("Found no column of times. Name it with --time or, if this is a raw log, give --pattern.")
+        way = " let a group of --pattern hold just the time" if reading.pattern else ", for a raw log, give --pattern"
+        found.notes.append(f"Found no column of times. Name it with --time or{way}.")
     elif not found.features:
         found.notes.append("Found no column of categories for rules to test.")
     else:
