@@ -60,6 +60,12 @@ def timeline_of(ruleset: Ruleset, events: Events, targets: Source | None = None)
     return Timeline(table, rows.merged(ruleset.merge), rows, warning, monitoring, np.ones(len(table), np.bool_))
 
 
+def timeline_with(ruleset: Ruleset, events: Events, target_rows: Events) -> Timeline:
+    """As `timeline_of`, for targets that have been read too."""
+    table, rows = _join_targets(_in_sequence(events), target_rows)
+    return Timeline(table, rows.merged(ruleset.merge), rows, *prediction_period(ruleset), np.ones(len(table), np.bool_))
+
+
 def require_targets(timeline: Timeline, ruleset: Ruleset, values: ValueCounts | None = None) -> None:
     """Raise `InputError`, showing what the input does hold, unless it has targets that belong with its events.
 
@@ -102,8 +108,8 @@ def prediction_period(ruleset: Ruleset) -> tuple[int, int]:
 def _inline_target(ruleset: Ruleset) -> Test:
     if ruleset.target is None:
         raise RulesetError(
-            "nothing says what to predict; add a line such as `target <code=FAILURE>` to the ruleset, "
-            "or give a targets file with --targets"
+            "nothing says what to predict; give --targets FILE, which a ruleset does not record, "
+            "or add a line such as `target <code=FAILURE>` to the ruleset"
         )
     if ruleset.warning == 0:
         raise RulesetError(

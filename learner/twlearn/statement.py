@@ -42,7 +42,10 @@ def state_problem(
     if preset:
         time, entity = time or preset.time, preset.entity if entity is None else entity
     if not time:
-        raise InputError("name the column of times with --time; `timeweaver inspect` suggests one")
+        raise InputError(
+            "name the column of times with --time, or the kind of raw log with --format; "
+            "`timeweaver inspect` suggests a whole command"
+        )
     entity, features = as_names(entity or ()), as_names(features)
     test = None if target is None else _respelled(twdsl.compile_test(target, features, "--target"), features)
     used = dict.fromkeys((*features, *entity, *(condition.feature for condition in test or ())))

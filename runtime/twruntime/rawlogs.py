@@ -14,6 +14,8 @@ _FACILITIES = (
     *("ntp", "audit", "alert", "clock", *(f"local{number}" for number in range(8))),
 )
 _SEVERITIES = ("emerg", "alert", "crit", "err", "warning", "notice", "info", "debug")
+_shown = reprlib.Repr()
+_shown.maxstring = 120
 
 # Possessive repeats keep these linear in Python's own engine, which is the faster on short lines.
 _SYSLOG = (
@@ -55,7 +57,7 @@ class LineParser:
         # RE2 works on bytes, and mapping its offsets back to characters costs more than matching.
         match = self._match(line if self._format else line.encode())
         if match is None:
-            raise InputError(f"the line does not fit the {self._format or 'log'} pattern: {reprlib.repr(line)}")
+            raise InputError(f"the line does not fit the {self._format or 'log'} pattern: {_shown.repr(line)}")
         if not self._format:
             cells = match.groups()
             return {
