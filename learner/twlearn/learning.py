@@ -14,7 +14,8 @@ from twlearn.measures import Measures, curve
 from twlearn.preparation import Duration, Prepared, prepare
 from twlearn.reading import Source
 from twlearn.recording import TRAINING_FIGURES_NOTE, with_figures
-from twlearn.search.methods import Method, find_rules
+from twlearn.search.methods import Found, Method, find_rules
+from twlearn.spans import LearnedSpan
 from twlearn.statement import Names
 from twlearn.timeline import Timeline
 from twruntime.errors import InputError
@@ -86,16 +87,28 @@ def learn(
     )
     problem, training, held_out, notes = prepared.problem, prepared.training, prepared.held_out, prepared.notes
     found = find_rules(training, problem, seed, method, lambda done: progress("searching", done))
-    if found.interrupted:
-        notes.append("Interrupted: these are the best rules found so far.")
     progress("measuring", 1.0)
-    rules = tuple(Rule(f"r{place}", pattern) for place, pattern in enumerate(found.patterns, 1))
-    ruleset = replace(problem, rules=rules, annotations={**problem.annotations, "learned": prepared.span.fields()})
-    if rules:
+    ruleset = listed(problem, found, prepared.span)
+    if ruleset.rules:
         # With no rules there is no operating point, so that one added by hand alerts.
         ruleset = with_top(ruleset, recommended_top(ruleset, training) if found.beats_chance else 0)
     fit = evaluate_timeline(ruleset, training)
     measured = None if held_out is None else evaluate_timeline(ruleset, held_out)
+    return conclude(ruleset, fit, measured, notes, seed, found.interrupted)
+
+
+def listed(problem: Ruleset, found: Found, span: LearnedSpan) -> Ruleset:
+    rules = tuple(Rule(f"r{place}", pattern) for place, pattern in enumerate(found.patterns, 1))
+    return replace(problem, rules=rules, annotations={**problem.annotations, "learned": span.fields()})
+
+
+def conclude(
+    ruleset: Ruleset, fit: Evaluation, measured: Evaluation | None, notes: list[str], seed: int, interrupted: bool
+) -> Learned:
+    """Record the held-out figures, or else those of training, and say what they mean."""
+    if interrupted:
+        notes.append("Interrupted: these are the best rules found so far.")
+    rules = ruleset.rules
     ruleset = with_figures(ruleset, measured or fit, "held_out" if measured else "training")
     verdict = _verdict(fit, measured)
     notes += verdict
@@ -107,8 +120,11 @@ def learn(
 
 def recommended_top(ruleset: Ruleset, training: Timeline) -> int:
     """The fewest top rules with the best F1 of reduced precision and recall, short of firing on every event."""
-    events = int(training.judged.sum())
     points = curve(training, find_firings(ruleset, training.events), len(ruleset.rules))
+    return best_top(points, int(training.judged.sum()))
+
+
+def best_top(points: Sequence[Measures], events: int) -> int:
     scores = [0.0, *(f1(point) for point in points if point.predictions < events)]
     return scores.index(max(scores))
 

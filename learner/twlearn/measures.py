@@ -59,6 +59,10 @@ class LeadTimes:
     median: int
     upper_quartile: int
 
+    @classmethod
+    def of(cls, leads: Times) -> "LeadTimes | None":
+        return cls(*map(round, np.quantile(leads, [0.25, 0.5, 0.75]).tolist())) if len(leads) else None
+
 
 def measure(timeline: Timeline, event_indices: Indices) -> Measures:
     """Measure the predictions at these events, which are ascending and distinct."""
@@ -90,15 +94,18 @@ def area(curve: Sequence[Measures]) -> float:
 
 def lead_times(timeline: Timeline, event_indices: Indices) -> LeadTimes | None:
     """How far ahead these predictions come, over the targets they predict; None if they predict none."""
+    return LeadTimes.of(leads_by_target(timeline, event_indices))
+
+
+def leads_by_target(timeline: Timeline, event_indices: Indices) -> Times:
     true = event_indices[timeline.judged[event_indices] & timeline.is_true[event_indices]]
     if not len(true):
-        return None
+        return np.zeros(0, np.int64)
     first, stop = (bounds[true] for bounds in timeline.predicts)
     targets = np.arange(stop[-1])
     earliest = np.searchsorted(stop, targets, side="right")
     predicted = first[earliest] <= targets
-    leads = timeline.targets.times[targets[predicted]] - timeline.events.times[true[earliest[predicted]]]
-    return LeadTimes(*(round(quartile) for quartile in np.quantile(leads, [0.25, 0.5, 0.75]).tolist()))
+    return timeline.targets.times[targets[predicted]] - timeline.events.times[true[earliest[predicted]]]
 
 
 def recall_ceiling(timeline: Timeline) -> float | None:

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from twlearn.availability import unavailable_features
 from twlearn.bursts import choose_merge
 from twlearn.giveaways import giveaways
-from twlearn.holdout import HoldoutBy, split_by_entity, split_by_time
+from twlearn.holdout import HoldoutBy, Split, split_by_entity, split_by_time
 from twlearn.inspection.columns import advice, profile
 from twlearn.problem import load_timeline, require_targets
 from twlearn.reading import Source
@@ -55,21 +55,39 @@ def prepare(
     holdout_by: HoldoutBy = "time",
 ) -> Prepared:
     """Read and split the events as `learn` does."""
+    check_holdout(holdout, holdout_by)
+    stated = state_problem(time, entity, features, target if targets is None else None, reading)
+    problem = with_durations(stated, warning, monitoring, merge)
+    timeline = load_timeline(problem, events, targets, problem.features)
+    require_targets(timeline, problem)
+    problem = timeline.events.reading.recorded_in(problem)
+    notes = unavailable_features(events, timeline.events, problem)
+    problem, timeline = merge_bursts(problem, timeline, notes)
+    notes += feature_notes(problem, timeline)
+    split = hold_out(timeline, holdout, holdout_by, notes)
+    return Prepared(problem, timeline, split.training, split.held_out, notes, LearnedSpan.of_split(split))
+
+
+def check_holdout(holdout: float, holdout_by: HoldoutBy) -> None:
     if not 0 <= holdout < 1:
         raise InputError(f"the holdout is a share of the targets, at least 0 and below 1, not {holdout}")
     if holdout_by not in ("time", "entity"):
         raise InputError(f"data is held out by time or by entity, not by {holdout_by}")
+
+
+def with_durations(problem: Ruleset, warning: Duration, monitoring: Duration, merge: Duration | None) -> Ruleset:
     problem = replace(
-        state_problem(time, entity, features, target if targets is None else None, reading),
+        problem,
         warning=in_microseconds(warning),
         monitoring=in_microseconds(monitoring),
         merge=None if merge is None else in_microseconds(merge),
     )
     validate(problem)
-    timeline = load_timeline(problem, events, targets, problem.features)
-    require_targets(timeline, problem)
-    problem = timeline.events.reading.recorded_in(problem)
-    notes = unavailable_features(events, timeline.events, problem)
+    return problem
+
+
+def merge_bursts(problem: Ruleset, timeline: Timeline, notes: list[str]) -> tuple[Ruleset, Timeline]:
+    """Choose a merge gap unless the problem has one, and add that to the notes."""
     if problem.merge is None:
         gap = choose_merge(timeline.target_rows, timeline.monitoring)
         problem, timeline = replace(problem, merge=gap), timeline.merged(gap)
@@ -77,9 +95,17 @@ def prepare(
             f"Chose merge {format_duration(gap)}, so that a burst counts once: {len(timeline.target_rows):,} target "
             f"rows are {len(timeline.targets):,} targets. Set another gap with --merge."
         )
+    return problem, timeline
+
+
+def feature_notes(problem: Ruleset, timeline: Timeline) -> list[str]:
     unmasked = (name for name in problem.features if name not in timeline.events.reading.mask)
-    notes += advice([profile(name, timeline.events.columns[name]) for name in unmasked])
-    notes += giveaways(timeline, problem.features)
+    profiles = [profile(name, timeline.events.columns[name]) for name in unmasked]
+    return advice(profiles) + giveaways(timeline, problem.features)
+
+
+def hold_out(timeline: Timeline, holdout: float, holdout_by: HoldoutBy, notes: list[str]) -> Split:
+    """Split the timeline, and add to the notes how."""
     split = (split_by_time if holdout_by == "time" else split_by_entity)(timeline, holdout)
     if split.cut is not None:
         notes.append(f"Learned from the data before {format_time(split.cut)}, and held out the rest.")
@@ -88,7 +114,7 @@ def prepare(
             f"Held out whole entities, with {len(split.held_out.targets):,} of the {len(timeline.targets):,} targets. "
             "An incident that struck both sides makes the figures optimistic."
         )
-    return Prepared(problem, timeline, split.training, split.held_out, notes, LearnedSpan.of_split(split))
+    return split
 
 
 def in_microseconds(duration: Duration) -> int:

@@ -11,7 +11,7 @@ from twlearn.search.genetic import GeneticSearch, GeneticSettings
 from twlearn.search.greedy import greedy_list
 from twlearn.search.ledger import open_ledger
 from twlearn.search.listing import ListSearch
-from twlearn.search.sampling import sample
+from twlearn.search.sampling import Sample, sample
 from twlearn.search.ties import in_fixed_order
 from twlearn.search.vocabulary import choose_tests, favoured_tests
 from twlearn.timeline import Timeline
@@ -63,7 +63,12 @@ def _by_the_paper(training: Timeline, problem: Ruleset, seed: int, progress: Pro
 
 def find_rules_from(start: Start, training: Timeline, problem: Ruleset, seed: int, progress: Progress) -> Found:
     """The default method."""
-    timeline, weights = sample(training, seed)
+    return find_rules_in(sample(training, seed), start, problem, seed, progress)
+
+
+def find_rules_in(part: Sample, start: Start, problem: Ruleset, seed: int, progress: Progress) -> Found:
+    """The default method, on a sample that has been drawn."""
+    timeline, weights = part
     timeline = in_fixed_order(timeline)
     corpus, ledger = Corpus(timeline.events), open_ledger(timeline, weights)
     favoured = favoured_tests(timeline, problem)
