@@ -4,6 +4,7 @@ import argparse
 import glob
 import os
 from datetime import timedelta
+from importlib.util import find_spec
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 import msgspec
@@ -15,6 +16,8 @@ from twruntime.model import Ruleset
 from twruntime.source import Reading
 
 if TYPE_CHECKING:
+    from pyspark.sql import DataFrame
+
     from twlearn.reading import Input
 
 Subparsers: TypeAlias = "argparse._SubParsersAction[argparse.ArgumentParser]"
@@ -151,7 +154,29 @@ def add_reading_overrides(parser: argparse.ArgumentParser) -> None:
     add_reading(parser, "These override what the ruleset records.")
 
 
+def add_spark(parser: argparse.ArgumentParser) -> None:
+    """The options of `given_dataframe`, and `--order-by`."""
+    spark = parser.add_argument_group("on Spark", "EVENTS are then Parquet or CSV files, or folders of them.")
+    spark.add_argument("--spark", metavar="MASTER", help="run on Spark, such as 'local[*]' or spark://HOST:7077")
+    spark.add_argument("--order-by", metavar="COL", help="orders events of equal time (default: their values)")
+
+
+def given_dataframe(arguments: argparse.Namespace) -> "DataFrame":
+    if arguments.attributes is not None:
+        raise InputError("--attributes does not work with --spark; join that table to the events first")
+    if not all(map(find_spec, ("pyspark", "pyarrow", "pandas"))):
+        raise InputError("--spark needs PySpark; get it with `pip install 'timeweaver-rules[spark]'`")
+
+    from twlearn.spark import read, session
+
+    # Failures come back as messages, and Spark's log would bury them in Java traces.
+    return read(session(arguments.spark, {"spark.log.level": "OFF"}), arguments.events)
+
+
 def given_input(arguments: argparse.Namespace) -> "Input":
+    if getattr(arguments, "order_by", None) is not None:
+        raise InputError("--order-by needs --spark; on one machine, events of equal time keep the order of their rows")
+
     from twlearn.reading import Input
 
     return Input(arguments.events, arguments.attributes, arguments.skip_bad_rows)

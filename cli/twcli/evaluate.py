@@ -9,11 +9,14 @@ from twcli.arguments import (
     add_events,
     add_reading_overrides,
     add_rules,
+    add_spark,
     add_targets,
+    given_dataframe,
     given_input,
     given_ruleset,
 )
 from twcli.display import counted, print_evaluation, say
+from twruntime.errors import InputError
 from twruntime.model import Ruleset
 from twruntime.source import Reading
 from twruntime.times import format_time
@@ -41,26 +44,44 @@ def add_parser(subparsers: Subparsers) -> None:
         "--update", action="store_true", help="rewrite the figures in RULES.tw, from data that it was not learned on"
     )
     add_reading_overrides(parser)
+    add_spark(parser)
 
 
 def run(arguments: argparse.Namespace) -> int:
     ruleset = given_ruleset(arguments)
+    if arguments.spark is not None:
+        _show(_on_spark(arguments, ruleset), ruleset, arguments.json)
+        return 0
 
     from twlearn.evaluation import evaluate
     from twlearn.recording import TRAINING_FIGURES_NOTE, update_figures
 
     data, span = (given_input(arguments), arguments.targets), {"start": arguments.start, "end": arguments.end}
     updated = update_figures(arguments.rules, *data, **span, reading=Reading.of(ruleset)) if arguments.update else None
-    evaluation = updated.evaluation if updated else evaluate(ruleset, *data, **span)
-    if arguments.json:
-        print(json.dumps(evaluation.to_dict(), indent=2))
-    else:
-        _print_parts(evaluation, ruleset)
+    _show(updated.evaluation if updated else evaluate(ruleset, *data, **span), ruleset, arguments.json)
     if updated:
         say(f"Updated the figures of {counted(len(ruleset.rules), 'rule')} in {arguments.rules} (on={updated.on})")
         if updated.on == "training":
             say(TRAINING_FIGURES_NOTE)
     return 0
+
+
+def _on_spark(arguments: argparse.Namespace, ruleset: Ruleset) -> "Evaluation":
+    if arguments.update:
+        raise InputError("--update does not work with --spark; leave out one of them")
+    dataframe = given_dataframe(arguments)
+
+    from twlearn.spark import evaluate
+
+    options = {name: getattr(arguments, name) for name in ("order_by", "start", "end", "skip_bad_rows")}
+    return evaluate(ruleset, dataframe, arguments.targets, **options)
+
+
+def _show(evaluation: "Evaluation", ruleset: Ruleset, as_json: bool) -> None:
+    if as_json:
+        print(json.dumps(evaluation.to_dict(), indent=2))
+    else:
+        _print_parts(evaluation, ruleset)
 
 
 def _print_parts(evaluation: "Evaluation", ruleset: Ruleset) -> None:

@@ -58,7 +58,7 @@ def map_chunks(
         if (first := next(chunks, None)) is not None:
             yield from use(chain([first], chunks))
 
-    return sorted_partitions(rows, by_time).drop("order").mapInArrow(run, schema)  # type: ignore[arg-type]
+    return sorted_partitions(rows, by_time).drop("order").mapInArrow(run, schema)
 
 
 def collect_chunks(rows: Rows, use: Callable[[Iterator[Events]], _Result], by_time: bool = False) -> list[_Result]:

@@ -50,7 +50,7 @@ def score_as_csv(
     ordered = firings.orderBy("time", "entity", *order_keys(firings), "place")
     texts = ordered.select("time", "entity", "rule", *(sql.col("order").cast("string") for _ in carried))
     with plain_errors():
-        pieces = texts.mapInArrow(_as_csv, "lines binary").toLocalIterator()  # type: ignore[arg-type]
+        pieces = texts.mapInArrow(_as_csv, "lines binary").toLocalIterator()
         # Nothing is written until the matching has succeeded.
         first = next(pieces, [b""])[0]
         yield pl.DataFrame(schema=["time", "entity", "rule", *carried]).write_csv().encode() + first
