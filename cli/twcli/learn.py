@@ -11,6 +11,8 @@ from twcli.arguments import (
     add_output,
     add_problem,
     add_reading,
+    add_spark,
+    given_dataframe,
     given_input,
     given_reading,
     problem_options,
@@ -51,6 +53,7 @@ def add_parser(subparsers: Subparsers) -> None:
     parser.add_argument("--seed", metavar="N", type=int, default=0, help="the same seed gives the same file (0)")
     add_output(parser, "RULES.tw", "where to write the ruleset")
     add_reading(parser, "The ruleset records these, so that score, evaluate and twrun need not be told again.")
+    add_spark(parser)
 
 
 def run(arguments: argparse.Namespace) -> int:
@@ -64,7 +67,14 @@ def run(arguments: argparse.Namespace) -> int:
     from twlearn.learning import learn
 
     with progress("learn") as report:
-        if arguments.start is None:
+        if arguments.spark is not None:
+            dataframe = given_dataframe(arguments)
+
+            from twlearn import spark
+
+            options |= {name: getattr(arguments, name) for name in ("method", "order_by", "skip_bad_rows")}
+            learned = spark.learn(dataframe, **options, progress=report)
+        elif arguments.start is None:
             learned = learn(given_input(arguments), **options, method=arguments.method, progress=report)
         else:
             learned = improve(arguments.start, given_input(arguments), **options, progress=report)
@@ -94,6 +104,8 @@ def _text_to_replace(arguments: argparse.Namespace) -> str | None:
 
 def _check_usage(arguments: argparse.Namespace) -> None:
     if arguments.start is not None:
+        if arguments.spark is not None:
+            raise InputError("--from does not work with --spark; leave out one of them")
         if arguments.method != "default":
             raise InputError("only the default method can start from a ruleset; leave out --method or --from")
         return
