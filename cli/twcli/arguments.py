@@ -3,6 +3,7 @@
 import argparse
 import glob
 import os
+import warnings
 from datetime import timedelta
 from importlib.util import find_spec
 from typing import TYPE_CHECKING, Any, TypeAlias
@@ -169,6 +170,7 @@ def given_dataframe(arguments: argparse.Namespace) -> "DataFrame":
 
     from twlearn.spark import read, session
 
+    warnings.filterwarnings("ignore", "PySpark does not yet fully support pandas")  # Only Arrow is used.
     # Failures come back as messages, and Spark's log would bury them in Java traces.
     return read(session(arguments.spark, {"spark.log.level": "OFF"}), arguments.events)
 

@@ -3,6 +3,8 @@
 import os
 from collections.abc import Sequence
 
+from py4j.protocol import Py4JJavaError
+from pyspark.errors import AnalysisException
 from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as sql
 
@@ -31,7 +33,14 @@ def read(spark: SparkSession, paths: FilePath | Sequence[FilePath]) -> DataFrame
         nested = len(files) != len(spark.read.text(names).inputFiles())
         reader = spark.read.option("recursiveFileLookup", nested)
         if is_parquet(head):
-            return reader.parquet(*names, mergeSchema=True)
+            try:
+                return reader.parquet(*names, mergeSchema=True)
+            except (AnalysisException, Py4JJavaError) as error:
+                if "TIMESTAMP(NANOS" not in str(error):
+                    raise
+                raise InputError(
+                    f"{names[0]}: Spark cannot read times in nanoseconds; save them in microseconds"
+                ) from None
         table = reader.options(multiLine=True, columnPruning=False).csv(
             names,
             sep=_separator(names[0], head),
