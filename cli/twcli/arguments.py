@@ -1,6 +1,7 @@
 """The options and argument types that commands share."""
 
 import argparse
+import atexit
 import glob
 import os
 import warnings
@@ -172,7 +173,9 @@ def given_dataframe(arguments: argparse.Namespace) -> "DataFrame":
 
     warnings.filterwarnings("ignore", "PySpark does not yet fully support pandas")  # Only Arrow is used.
     # Failures come back as messages, and Spark's log would bury them in Java traces.
-    return read(session(arguments.spark, {"spark.log.level": "OFF"}), arguments.events)
+    spark = session(arguments.spark, {"spark.log.level": "OFF"})
+    atexit.register(spark.stop)  # Or else the cluster takes the executors for lost, and starts new ones.
+    return read(spark, arguments.events)
 
 
 def given_input(arguments: argparse.Namespace) -> "Input":
