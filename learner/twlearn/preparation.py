@@ -91,10 +91,11 @@ def merge_bursts(problem: Ruleset, timeline: Timeline, notes: list[str]) -> tupl
     if problem.merge is None:
         gap = choose_merge(timeline.target_rows, timeline.monitoring)
         problem, timeline = replace(problem, merge=gap), timeline.merged(gap)
-        notes.append(
-            f"Chose merge {format_duration(gap)}, so that a burst counts once: {len(timeline.target_rows):,} target "
-            f"rows are {len(timeline.targets):,} targets. Set another gap with --merge."
-        )
+        rows, targets = len(timeline.target_rows), len(timeline.targets)
+        effect = f"so that a burst counts once: {rows:,} target rows are {targets:,} targets"
+        if rows == targets:
+            effect = f"which merges none of the {targets:,} targets"
+        notes.append(f"Chose merge {format_duration(gap)}, {effect}. Set another gap with --merge.")
     return problem, timeline
 
 

@@ -56,7 +56,7 @@ def timeline_of(ruleset: Ruleset, events: Events, targets: Source | None = None)
         passing = table.passing(_inline_target(ruleset))
         rows = Targets(table.times[passing], table.entities.codes[passing])
     else:
-        table, rows = _join_targets(table, _read_targets(targets, ruleset, events.reading))
+        table, rows = _join_targets(table, read_targets(targets, ruleset, events.reading))
     return Timeline(table, rows.merged(ruleset.merge), rows, warning, monitoring, np.ones(len(table), np.bool_))
 
 
@@ -123,7 +123,7 @@ def _in_sequence(events: Events) -> Events:
     return events.take(by_entity(events.entities.codes, events.times))
 
 
-def _read_targets(targets: Source, ruleset: Ruleset, reading: Reading) -> Events:
+def read_targets(targets: Source, ruleset: Ruleset, reading: Reading) -> Events:
     """A short list of targets seldom shows its order of day and month, so it takes the one that the events showed."""
     reading = msgspec.structs.replace(reading, attributes=())
     return read_events(targets, reading.recorded_in(ruleset), ())

@@ -39,7 +39,7 @@ def score_as_csv(ruleset: Ruleset, events: Source) -> Iterator[bytes]:
             spool.truncate()
             spool.write(b"row,time,entity,rule\n")
             for part in matched:
-                spool.writelines(map(_csv, _table(ruleset, *part, for_csv=True).iter_slices(_ROWS_PER_WRITE)))
+                spool.writelines(map(firings_csv, _table(ruleset, *part, for_csv=True).iter_slices(_ROWS_PER_WRITE)))
 
         in_chunks_or_whole(
             events,
@@ -63,13 +63,13 @@ def _table(ruleset: Ruleset, events: Events, firings: Firings, for_csv: bool = F
         {
             "row": events.rows_at(firings.events),
             "time": pl.Series(events.times[firings.events]).cast(pl.Datetime("us", "UTC")),
-            "entity": _texts(events.entities.values, events.entities.codes[firings.events], for_csv),
-            "rule": _texts([rule.name for rule in ruleset.rules], firings.rules, for_csv),
+            "entity": texts_of(events.entities.values, events.entities.codes[firings.events], for_csv),
+            "rule": texts_of([rule.name for rule in ruleset.rules], firings.rules, for_csv),
         }
     )
 
 
-def _texts(values: Sequence[str | None], codes: Indices, for_csv: bool) -> pl.Series:
+def texts_of(values: Sequence[str | None], codes: Indices, for_csv: bool) -> pl.Series:
     few = len(codes) < len(values)
     texts = pl.Series([values[code] for code in codes.tolist()] if few else values, dtype=pl.String)
     if for_csv:
@@ -80,7 +80,7 @@ def _texts(values: Sequence[str | None], codes: Indices, for_csv: bool) -> pl.Se
     return texts if few else texts.gather(codes)
 
 
-def _csv(firings: pl.DataFrame) -> bytes:
+def firings_csv(firings: pl.DataFrame) -> bytes:
     return firings.with_columns(time=_spelled(firings["time"])).write_csv(include_header=False).encode()
 
 

@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 
 import twdsl
 import twlearn
+from twdsl.subsumption import find_redundant
 from twlearn.measures import measure
 from twlearn.problem import load_timeline
 from twlearn.search.corpus import Corpus
@@ -113,6 +114,8 @@ def test_same_rules_on_any_thread_count():
 def test_no_signal_is_called_chance():
     learned = twlearn.learn(simulate(switches=20, alarms=40_000, causes=[]).events, **SWITCHES)
     assert any("nothing better than chance" in note for note in learned.notes)
+    patterns = [rule.pattern for rule in learned.ruleset.rules]
+    assert not find_redundant(patterns, [True] * len(patterns))
 
 
 def test_file_order_of_ties_teaches_nothing():

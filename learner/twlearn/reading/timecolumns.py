@@ -28,7 +28,7 @@ def stream_times(
     The state of `so_far` is what earlier rows have told, and is brought up to date.
     """
     reading = request.reading
-    columns = [_TimeCells.of(table.times, reading) for table in tables]
+    columns = [TimeCells.of(table.times, reading) for table in tables]
     proofs = [column.date_order(table.origin, reading) for column, table in zip(columns, tables, strict=True)]
     if not reading.date_order and len(proven := set(proofs) - {None}) == 1:
         reading = replace(reading, date_order=proven.pop())
@@ -53,7 +53,7 @@ def stream_times(
             bad.append(row)
 
         parts.append(column.read(reader, refuse))
-        if not reading.time_unit and _could_be_day_numbers(parts[-1]):
+        if not reading.time_unit and could_be_day_numbers(parts[-1]):
             raise InputError(
                 f"{table.origin}: the times could be a spreadsheet's day numbers or seconds; "
                 "give --time-unit excel or --time-unit s"
@@ -63,7 +63,7 @@ def stream_times(
     return parts[0] if len(parts) == 1 else np.concatenate(parts), reading
 
 
-def _could_be_day_numbers(times: Times) -> bool:
+def could_be_day_numbers(times: Times) -> bool:
     """Whether these times, read as seconds, all are day numbers from 1990 to 2050, some with a time of day."""
     low, high = 32_874 * SECOND, 54_789 * SECOND
     if not (len(times) and low <= times[0] <= high):
@@ -83,13 +83,13 @@ def encode_times(cells: pl.Series, place: Callable[[int], str], reading: Reading
         raise type(error)(f"{place(row)}: {error}") from None
 
     reading = reading or Reading()
-    column = _TimeCells.of(cells, reading)
+    column = TimeCells.of(cells, reading)
     order = column.date_order("the column", reading) or reading.date_order
     return column.read(TimeReader(replace(reading, date_order=order)), refuse)
 
 
 @dataclass(frozen=True)
-class _TimeCells:
+class TimeCells:
     cells: pl.Series
     usual: pl.Series
     """The microseconds, or null in the rows that are left."""
@@ -99,7 +99,7 @@ class _TimeCells:
     past_minute: Times
 
     @classmethod
-    def of(cls, cells: pl.Series, reading: Reading) -> "_TimeCells":
+    def of(cls, cells: pl.Series, reading: Reading) -> "TimeCells":
         if isinstance(cells.dtype, pl.Categorical | pl.Enum):
             cells = cells.cast(pl.String)
         usual = usual_times(cells, reading)

@@ -5,6 +5,7 @@ from typing import Literal, NamedTuple
 
 from msgspec.structs import replace
 
+from twdsl.subsumption import find_redundant
 from twlearn.search.corpus import Corpus
 from twlearn.search.edits import single
 from twlearn.search.genetic import GeneticSearch, GeneticSettings
@@ -86,10 +87,12 @@ def find_rules_in(part: Sample, start: Start, problem: Ruleset, seed: int, progr
     interrupted = _follow(stages(), progress)
     patterns = [entry.pattern for entry in search.entries]
     beats_chance = max(map(search.advantage, patterns)) >= _BEYOND_CHANCE
-    if not beats_chance:
+    if not beats_chance and not start.listed:
         # What the search found may all be luck, so the best guess without data goes first: that targets repeat.
         guesses = [guess for test in favoured[1:] for guess in _repeats(test, timeline.monitoring)]
         patterns = [*list(dict.fromkeys(guesses + patterns[:-1]))[: MOST_RULES - 1], patterns[-1]]
+        covered = find_redundant(patterns, [True] * len(patterns))
+        patterns = [pattern for place, pattern in enumerate(patterns) if place not in covered]
     return Found(patterns, beats_chance, interrupted)
 
 

@@ -11,7 +11,7 @@ from pyspark.sql import Column, DataFrame, types
 from pyspark.sql import functions as sql
 
 from twlearn.reading import read_columns
-from twlearn.reading.timecolumns import _TimeCells
+from twlearn.reading.timecolumns import TimeCells
 from twruntime.durations import DAY, SECOND
 from twruntime.errors import AmbiguousDateError, InputError
 from twruntime.source import Reading
@@ -136,7 +136,7 @@ def _series(cells: Any) -> pl.Series:
 
 
 def _read_times(cells: pl.Series, reading: Reading) -> dict[str, Any]:
-    column, faults = _TimeCells.of(cells, reading), dict[int, InputError]()
+    column, faults = TimeCells.of(cells, reading), dict[int, InputError]()
     try:
         order: str | None = column.date_order("", Reading(time_format=reading.time_format))
     except InputError:

@@ -13,10 +13,10 @@ import polars as pl
 from numpy.typing import NDArray
 from pyspark.sql import DataFrame
 
-from twlearn.evaluation import Evaluation, _evaluate_parts
+from twlearn.evaluation import Evaluation, evaluate_parts
 from twlearn.events import Column, Events
 from twlearn.matching import Firings
-from twlearn.problem import ValueCounts, _read_targets, columns_needed, require_targets, timeline_of
+from twlearn.problem import ValueCounts, columns_needed, read_targets, require_targets, timeline_of
 from twlearn.reading import Source
 from twlearn.reading.columns import concatenate_columns
 from twlearn.spans import LearnedSpan, Moment, read_moment, window
@@ -68,7 +68,7 @@ def evaluate(
         require_targets(timeline, rules, values)
     except InputError as error:
         warnings.warn(str(error), TimeweaverWarning, stacklevel=2)
-    return _evaluate_parts(rules, timeline, firings)
+    return evaluate_parts(rules, timeline, firings)
 
 
 def thin(
@@ -77,7 +77,7 @@ def thin(
     """`Thinner.finish` for all partitions together. The rows must have the `columns_needed`."""
     # Executors cannot open the driver's files, so they get the targets and the window already read.
     plain = msgspec.structs.replace(ruleset, time="time", entity=("entity",) if ruleset.entity else ())
-    listed = None if targets is None else _as_frame(_read_targets(targets, ruleset, rows.reading))
+    listed = None if targets is None else _as_frame(read_targets(targets, ruleset, rows.reading))
     cuts = _spelled(start, rows.reading), _spelled(end, rows.reading)
     parts = collect_chunks(replace(rows, reading=Reading()), partial(_thin, plain, listed, cuts), by_time=True)
 

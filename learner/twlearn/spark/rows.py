@@ -15,7 +15,7 @@ from pyspark.sql import functions as sql
 from twlearn import events
 from twlearn.reading.lettercase import CaseMisses
 from twlearn.reading.table import Request, bad_row, positions_of
-from twlearn.reading.timecolumns import _could_be_day_numbers
+from twlearn.reading.timecolumns import could_be_day_numbers
 from twlearn.spark.cells import read_cells
 from twlearn.spark.sessions import plain_errors
 from twruntime.durations import SECOND
@@ -71,7 +71,7 @@ def read_rows(
             fatal = any(group["fatal"] for group in groups)
             raise _first_fault(raw, ruleset, features, reading, fatal)
     times = [group[name] for group in groups for name in ("first", "last", "fractional") if group[name] is not None]
-    if not reading.time_unit and _could_be_day_numbers(np.array(times, np.int64)):
+    if not reading.time_unit and could_be_day_numbers(np.array(times, np.int64)):
         raise InputError(
             f"{_ORIGIN}: the times could be a spreadsheet's day numbers or seconds; "
             "give --time-unit excel or --time-unit s"

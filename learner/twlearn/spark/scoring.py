@@ -15,7 +15,7 @@ from pyspark.sql import functions as sql
 
 from twlearn.events import Events
 from twlearn.matching import find_firings
-from twlearn.scoring import _csv, _texts
+from twlearn.scoring import firings_csv, texts_of
 from twlearn.spark.cells import in_tables
 from twlearn.spark.partitions import events_of, order_keys, sorted_partitions
 from twlearn.spark.rows import Rows, is_among, read_rows
@@ -119,6 +119,6 @@ def _match(ruleset: Ruleset, encode: Callable[[Any], Events], batches: Iterator[
 def _as_csv(batches: Iterator[Any]) -> Iterator[Any]:
     for table in in_tables(batches):
         time, *texts = pl.DataFrame(table).get_columns()
-        safe = {text.name: _texts(text.to_list(), np.arange(len(text)), for_csv=True) for text in texts}
-        lines = _csv(pl.DataFrame({"time": time.cast(pl.Datetime("us", "UTC")), **safe}))
+        safe = {text.name: texts_of(text.to_list(), np.arange(len(text)), for_csv=True) for text in texts}
+        lines = firings_csv(pl.DataFrame({"time": time.cast(pl.Datetime("us", "UTC")), **safe}))
         yield pa.record_batch({"lines": pa.array([lines], pa.binary())})
