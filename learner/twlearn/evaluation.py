@@ -155,15 +155,15 @@ def evaluate(
         require_targets(timeline, ruleset, values)
     except InputError as error:
         warnings.warn(str(error), TimeweaverWarning, stacklevel=2)
-    return evaluate_parts(ruleset, timeline, firings)
+    return evaluate_found(ruleset, timeline, firings)
 
 
 def evaluate_parts(ruleset: Ruleset, timeline: Timeline) -> Evaluation:
     """Measure all of the timeline, and separately the parts that the ruleset was not learned on."""
-    return evaluate_parts(ruleset, timeline, find_firings(ruleset, timeline.events))
+    return evaluate_found(ruleset, timeline, find_firings(ruleset, timeline.events))
 
 
-def evaluate_parts(ruleset: Ruleset, timeline: Timeline, firings: Firings) -> Evaluation:
+def evaluate_found(ruleset: Ruleset, timeline: Timeline, firings: Firings) -> Evaluation:
     span = LearnedSpan.of(ruleset)
     whole = _evaluate_firings(ruleset, timeline, firings)
     if span is None:

@@ -8,6 +8,7 @@ import polars as pl
 import pytest
 
 from twcli.main import main
+from twlearn.simulation import simulate
 
 pytest.importorskip("pyspark", reason="needs the extra `spark`")
 
@@ -109,3 +110,13 @@ def test_separate_executor_processes(spark, run, rules, tmp_path):
     )
     assert done.returncode == 0, done.stderr
     assert done.stdout.splitlines() == as_on_spark(run("score", rules, *paths)[1])
+
+
+def test_learn_on_a_folder_of_parquet(spark, run, tmp_path):
+    (tmp_path / "events").mkdir()
+    simulate(switches=10, alarms=10_000, causes=["counted"]).events.write_parquet(tmp_path / "events" / "a.parquet")
+    problem = "--time", "time", "--entity", "switch", "--features", "code", "--target", "<code=FAILURE>"
+    periods = "--warning", "20s", "--monitoring", "8h"
+    status, _, err = run("learn", tmp_path / "events", *problem, *periods, *SPARK, "-o", tmp_path / "rules.tw")
+    assert status == 0, err
+    assert "<code=LINK_DOWN>{" in (tmp_path / "rules.tw").read_text()

@@ -13,7 +13,7 @@ import polars as pl
 from numpy.typing import NDArray
 from pyspark.sql import DataFrame
 
-from twlearn.evaluation import Evaluation, evaluate_parts
+from twlearn.evaluation import Evaluation, evaluate_found
 from twlearn.events import Column, Events
 from twlearn.matching import Firings
 from twlearn.problem import ValueCounts, columns_needed, read_targets, require_targets, timeline_of
@@ -68,7 +68,7 @@ def evaluate(
         require_targets(timeline, rules, values)
     except InputError as error:
         warnings.warn(str(error), TimeweaverWarning, stacklevel=2)
-    return evaluate_parts(rules, timeline, firings)
+    return evaluate_found(rules, timeline, firings)
 
 
 def thin(
