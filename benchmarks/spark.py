@@ -31,19 +31,19 @@ def simulate(spark: SparkSession, count: int, folder: Path) -> DataFrame:
 
 def window_functions(ruleset: Ruleset, events: DataFrame) -> DataFrame:
     """For `A * B * C`: the latest A before each event, then the latest such time at a B. Rules share their A."""
-    steps = {rule: [test[0].values[0] for test in rule.pattern.tests()] for rule in ruleset.rules}
+    steps = [(rule, *(test[0].values[0] for test in rule.pattern.tests())) for rule in ruleset.rules]
     before = "OVER (PARTITION BY host ORDER BY t ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING)"
-    firsts = {a: f"max(IF(code = '{a}', t, NULL)) {before} AS {a}" for a, _, _ in steps.values()}
-    seconds = [f"max(IF(code = '{b}', {a}, NULL)) {before} AS {rule.name}" for rule, (a, b, _) in steps.items()]
+    firsts = {a: f"max(IF(code = '{a}', t, NULL)) {before} AS {a}" for _, a, _, _ in steps}
+    seconds = [f"max(IF(code = '{b}', {a}, NULL)) {before} AS {rule.name}" for rule, a, b, _ in steps]
     thirds = ", ".join(
         f"IF(code = '{c}' AND t - {rule.name} <= {rule.pattern.duration}, '{rule.name}', NULL)"
-        for rule, (_, _, c) in steps.items()
+        for rule, _, _, c in steps
     )
     return (
         events.selectExpr("host", "code", "unix_micros(time) AS t")
         .selectExpr("*", *firsts.values())
         .selectExpr("host", "code", "t", *seconds)
-        .selectExpr("timestamp_micros(t) AS time", "host", f"explode(array_compact(array({thirds}))) AS rule")
+        .selectExpr("timestamp_micros(t) AS time", "host AS entity", f"explode(array_compact(array({thirds}))) AS rule")
     )
 
 
@@ -85,7 +85,7 @@ def main() -> None:
         _row(spark, True, ruleset, warm_up, folder / "their warm-up")
         print(_row(spark, True, ruleset, part, folder / "theirs"), flush=True)
         ours, theirs = (
-            spark.read.parquet(str(folder / whose)).select("time", "host", "rule") for whose in ("ours", "theirs")
+            spark.read.parquet(str(folder / whose)).select("time", "entity", "rule") for whose in ("ours", "theirs")
         )
         if not ours.exceptAll(theirs).union(theirs.exceptAll(ours)).isEmpty():
             raise SystemExit("the window functions and Timeweaver disagree on the firings")
