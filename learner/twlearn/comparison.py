@@ -42,11 +42,11 @@ class Contender:
     @property
     def best(self) -> Measures | None:
         """The point with the highest F1."""
-        return max(self.curve, key=f1, default=None)
+        return max(self.curve, key=lambda point: point.f1, default=None)
 
     @property
     def best_f1(self) -> float:
-        return f1(self.best) if self.best else 0.0
+        return self.best.f1 if self.best else 0.0
 
     def to_dict(self) -> dict[str, Any]:
         return {
@@ -87,12 +87,6 @@ class Comparison:
         return precision_recall_svg(
             curves, self.operating_point, f"Precision against recall, on {self.targets:,} targets"
         )
-
-
-def f1(point: Measures) -> float:
-    """The harmonic mean of recall and reduced precision."""
-    recall, precision = point.recall, point.reduced_precision
-    return 2 * recall * precision / (recall + precision) if recall and precision else 0.0
 
 
 def compare(

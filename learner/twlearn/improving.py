@@ -13,7 +13,7 @@ import twdsl
 from twdsl.changes import Changes, find_changes, meaning
 from twlearn.evaluation import Evaluation, evaluate_timeline
 from twlearn.holdout import HoldoutBy, Split, held_out_entities, split_by_entity, split_by_time
-from twlearn.learning import Learned, Progress, f1, recommended_top
+from twlearn.learning import Learned, Progress, recommended_top
 from twlearn.measures import measure
 from twlearn.preparation import prepare
 from twlearn.reading import Source
@@ -169,7 +169,7 @@ class _Revision:
 
     def _f1(self, ruleset: Ruleset) -> float:
         deployed = [rule.pattern for rule, alerts in zip(ruleset.rules, alerting_rules(ruleset), strict=True) if alerts]
-        return f1(measure(self._training, self._trials.predictions(deployed).events))
+        return measure(self._training, self._trials.predictions(deployed).events).f1
 
     def _area(self, rules: Sequence[Rule]) -> float:
         return self._trials.area([rule.pattern for rule in rules])

@@ -125,12 +125,8 @@ def recommended_top(ruleset: Ruleset, training: Timeline) -> int:
 
 
 def best_top(points: Sequence[Measures], events: int) -> int:
-    scores = [0.0, *(f1(point) for point in points if point.predictions < events)]
+    scores = [0.0, *(point.f1 for point in points if point.predictions < events)]
     return scores.index(max(scores))
-
-
-def f1(point: Measures) -> float:
-    return 2 * point.targets_predicted / (point.targets + point.targets_predicted + point.discounted_false_predictions)
 
 
 def _verdict(training: Evaluation, held_out: Evaluation | None) -> list[str]:

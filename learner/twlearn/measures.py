@@ -43,6 +43,12 @@ class Measures:
         return _ratio(self.targets_predicted, self.targets_predicted + self.discounted_false_predictions)
 
     @property
+    def f1(self) -> float:
+        """The harmonic mean of recall and reduced precision, or 0 if no target is predicted."""
+        whole = self.targets + self.targets_predicted + self.discounted_false_predictions
+        return _ratio(2 * self.targets_predicted, whole) or 0.0
+
+    @property
     def predictions(self) -> int:
         return self.true_predictions + self.false_predictions
 
