@@ -97,7 +97,6 @@ class Arena:
         self.totals = _zeros(program.rule_count)
         self.notices: list[Notice] = []
         self.clock_resets = 0
-        self.is_compiled = False
         # After the last check for room, one more event may be run and one told.
         self._found, self._late = _zeros(4 * (_NOTICES_AT_ONCE + 2 * program.rule_count)), _zeros(chunk)
         self._tables: tuple[Integers, ...] = (
@@ -115,7 +114,6 @@ class Arena:
 
         self._run, self._view, self._steps = jit.reorder_loop(), jit.view, jit.step_table(self._program)
         self._tables = tuple(map(jit.view, self._tables))
-        self.is_compiled = True
 
     def run(self, events: Sequence[Integers], stamp: int = 0) -> list[int]:
         """Run rows, entities, times and kinds, add to `notices`, and return the positions of the late events."""

@@ -3,7 +3,7 @@
 import sys
 from array import array
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from datetime import UTC, datetime, timedelta
+from datetime import datetime, timedelta
 from itertools import compress, repeat, tee
 from operator import itemgetter
 from time import monotonic
@@ -19,11 +19,10 @@ from twruntime.model import Ruleset
 from twruntime.records import RecordReader
 from twruntime.snapshots import Layout, SavedEntity, Snapshot, Transfer
 from twruntime.source import Reading
-from twruntime.times import MILLISECONDS_FROM, format_time, times_of_one_kind
+from twruntime.times import EPOCH, MILLISECONDS_FROM, format_time, times_of_one_kind
 from twruntime.validation import validate
 from twruntime.warmup import Warmup, has_numba
 
-_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _FREELY_REMEMBERED = 1000
 _EVENTS_IN_RUN = 256
 _PLAN_BYTES = 8 * 2**20
@@ -39,7 +38,7 @@ class Firing(Struct, frozen=True, gc=False):
 
     @property
     def time(self) -> datetime:
-        return _EPOCH + timedelta(microseconds=self.microseconds)
+        return EPOCH + timedelta(microseconds=self.microseconds)
 
 
 class Monitor:

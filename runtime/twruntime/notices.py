@@ -1,19 +1,18 @@
 """Firings and alerts as they are written out."""
 
 from collections.abc import Iterable
-from datetime import UTC, datetime, timedelta
+from datetime import datetime, timedelta
 
 import msgspec
 
 from twruntime.durations import SECOND
 from twruntime.figures import Figures, figures_of
 from twruntime.model import Ruleset
-from twruntime.times import MAX_TIME
+from twruntime.times import EPOCH, MAX_TIME
 from twruntime.twb import checksum
 
-_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _MICROSECOND = timedelta(microseconds=1)
-_LATEST = _EPOCH + _MICROSECOND * MAX_TIME
+_LATEST = EPOCH + _MICROSECOND * MAX_TIME
 _Carried = tuple[float | None, float | None, float | None, int | None, float | None]
 
 
@@ -48,7 +47,7 @@ class Notices:
         made = []
         for row, entity, time, index in notices:
             rule, figures = self._rules[index]
-            moment = _EPOCH + _MICROSECOND * time
+            moment = EPOCH + _MICROSECOND * time
             start, end = _after(moment, self._warning), _after(moment, self._monitoring)
             made.append(Notice(row, moment, entity, rule, start, end, self.checksum, *figures))
         return self._encode_lines(made)

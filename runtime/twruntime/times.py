@@ -18,7 +18,7 @@ from twruntime.source import Reading
 from twruntime.spellings import LEAP_YEAR, read_spelled
 from twruntime.spellings import date_order_of as date_order_of
 
-_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _NAIVE_EPOCH = datetime(1970, 1, 1)
 _MICROSECOND = timedelta(microseconds=1)
 
@@ -97,11 +97,6 @@ class TimeReader:
         self._last_repeated = MIN_TIME
 
     @property
-    def is_stateful(self) -> bool:
-        """Whether the settings, or the cells so far, make the order of calls matter."""
-        return self._zone is not None or self._last_yearless is not None
-
-    @property
     def state(self) -> tuple[datetime | None, int]:
         """What earlier rows have told of the year and of a repeated hour."""
         return self._last_yearless, self._last_repeated
@@ -132,7 +127,7 @@ class TimeReader:
                 except ValueError:
                     pass
                 else:
-                    time = (iso - (_NAIVE_EPOCH if iso.tzinfo is None else _EPOCH)) // _MICROSECOND
+                    time = (iso - (_NAIVE_EPOCH if iso.tzinfo is None else EPOCH)) // _MICROSECOND
                     if MIN_TIME <= time <= MAX_TIME:
                         return time
         read = self._read(raw)
@@ -229,7 +224,7 @@ def times_of_one_kind(cells: list[Any]) -> list[int] | None:
         with suppress(IndexError, TypeError, ValueError):
             if set(map(itemgetter(13), cells)) == {":"}:
                 moments = list(map(_from_iso_format, cells))
-                epoch = _NAIVE_EPOCH if moments[0].tzinfo is None else _EPOCH
+                epoch = _NAIVE_EPOCH if moments[0].tzinfo is None else EPOCH
                 times = list(map(floordiv, map(sub, moments, repeat(epoch)), repeat(_MICROSECOND)))
                 return times if min(times) >= MIN_TIME and max(times) <= MAX_TIME else None
     elif kinds and kinds <= {int, float}:
@@ -307,7 +302,7 @@ def _from_iso(text: str) -> datetime | None:
 
 
 def _from_datetime(moment: datetime) -> int:
-    return (moment - (_NAIVE_EPOCH if moment.tzinfo is None else _EPOCH)) // _MICROSECOND
+    return (moment - (_NAIVE_EPOCH if moment.tzinfo is None else EPOCH)) // _MICROSECOND
 
 
 def _from_object(raw: object) -> int:
@@ -317,7 +312,7 @@ def _from_object(raw: object) -> int:
     if isinstance(raw, datetime):
         return _from_datetime(raw)
     if isinstance(raw, date):
-        return (raw - _EPOCH.date()).days * DAY
+        return (raw - EPOCH.date()).days * DAY
     if isinstance(raw, Decimal):
         return _from_text(str(raw))
     if hasattr(raw, "dtype") and hasattr(raw, "astype") and not getattr(raw, "ndim", 0):
