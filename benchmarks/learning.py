@@ -23,8 +23,8 @@ from benchmarks.tasks import AZURE, DEVELOPMENT, GROUPS, HEADLINE, LAST_SPLIT, S
 from twlearn.baselines import BASELINES
 from twlearn.baselines.rulelists import as_fitted
 from twlearn.comparison import Contender
-from twlearn.matching import find_firings
-from twlearn.timeline import Timeline
+from twlearn.matching.firings import find_firings
+from twlearn.problem.timeline import Timeline
 from twruntime.durations import format_duration
 from twruntime.model import Ruleset
 

@@ -16,7 +16,7 @@ import twdsl
 import twlearn
 from twlearn.baselines.boosting import fit_lightgbm
 from twlearn.parallel import thread_count
-from twlearn.problem import load_timeline
+from twlearn.problem.loading import load_timeline
 from twlearn.reading import Source
 from twlearn.simulation import PROBLEM, simulate
 from twruntime.durations import format_duration

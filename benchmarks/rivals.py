@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 from twlearn.baselines import Fitted
 from twlearn.baselines.boosting import Vocabulary, places_in, vocabulary_of
 from twlearn.events import Events, Flags, Indices
-from twlearn.measures import Measures, measure
-from twlearn.timeline import Timeline
+from twlearn.measuring.measures import Measures, measure
+from twlearn.problem.timeline import Timeline
 from twruntime.model import Ruleset
 
 Windows = NDArray[np.int64]

@@ -12,9 +12,9 @@ from typing import NamedTuple
 import polars as pl
 
 import twdsl
-from twlearn.problem import load_timeline
+from twlearn.problem.loading import load_timeline
+from twlearn.problem.timeline import Timeline
 from twlearn.simulation import CAUSES, PROBLEM, simulate
-from twlearn.timeline import Timeline
 from twruntime.durations import SECOND, parse_duration
 from twruntime.model import Rule, Ruleset
 

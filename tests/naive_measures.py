@@ -9,7 +9,7 @@ import numpy as np
 from hypothesis import strategies as st
 
 from twlearn.events import Column, Events
-from twlearn.timeline import Targets, Timeline
+from twlearn.problem.timeline import Targets, Timeline
 
 
 def predicts(prediction, target, warning, monitoring):

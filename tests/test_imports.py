@@ -3,6 +3,7 @@
 import ast
 import subprocess
 import sys
+from graphlib import TopologicalSorter
 from pathlib import Path
 
 import pytest
@@ -17,22 +18,40 @@ MAY_IMPORT = {
 }
 
 
-def imports(package):
-    """(place, top-level module) for every import in the package, those inside functions too."""
+def full_imports(package):
+    """(file, line, dotted name) for every import in the package, those inside functions too."""
     for path in (ROOT / FOLDERS[package]).rglob("*.py"):
         for node in ast.walk(ast.parse(path.read_bytes())):
-            if isinstance(node, ast.Import):
-                yield from ((f"{path}:{node.lineno}", alias.name.partition(".")[0]) for alias in node.names)
-            elif isinstance(node, ast.ImportFrom) and not node.level:
-                yield f"{path}:{node.lineno}", node.module.partition(".")[0]
+            if isinstance(node, ast.Import | ast.ImportFrom):
+                assert not getattr(node, "level", 0), f"{path}:{node.lineno}: a relative import"
+                prefix = f"{node.module}." if isinstance(node, ast.ImportFrom) else ""
+                yield from ((path, node.lineno, prefix + alias.name) for alias in node.names)
+
+
+def imports(package):
+    return [(f"{path}:{line}", name.partition(".")[0]) for path, line, name in full_imports(package)]
 
 
 @pytest.mark.parametrize("package", FOLDERS)
 def test_package_imports_only_the_layers_below_it(package):
     forbidden = set(FOLDERS) - MAY_IMPORT[package] - {package}
-    found = list(imports(package))
+    found = imports(package)
     assert found
     assert [(place, module) for place, module in found if module in forbidden] == []
+
+
+@pytest.mark.parametrize("package", FOLDERS)
+def test_parts_of_a_package_form_no_cycle(package):
+    """A part is a subpackage, or a module beside them."""
+    folder = ROOT / FOLDERS[package]
+    parts = {path.stem for path in folder.iterdir()} - {"__init__"}
+    order = TopologicalSorter()
+    for path, _, name in full_imports(package):
+        importer = Path(path.relative_to(folder).parts[0]).stem
+        top, imported, *_ = *name.split("."), None
+        if top == package and imported in parts and imported != importer:
+            order.add(importer, imported)
+    assert len(list(order.static_order())) > 5
 
 
 def test_runtime_names_no_parser_or_data_frame_library():

@@ -22,8 +22,8 @@ rule burst = 20s: <C>{{2}} | <[A,D]>
 rule uncleared = 30s: <A> * !<B> * <C> unless <D> within 4s
 """
 TWRUN_IF_COMPILED = """
-import gc, sys, twruntime.twrun, twruntime.warmup
-twruntime.warmup._WORTHWHILE_SECONDS = 0  # Otherwise only a long log makes it switch.
+import gc, sys, twruntime.twrun, twruntime.matching.warmup
+twruntime.matching.warmup._WORTHWHILE_SECONDS = 0  # Otherwise only a long log makes it switch.
 status = twruntime.twrun.main()
 kernels = [each for each in gc.get_objects() if type(each) is sys.modules["numba.core.registry"].CPUDispatcher]
 assert any(kernel.signatures and kernel.__module__.startswith("twruntime.") for kernel in kernels)
@@ -143,7 +143,7 @@ def test_runtime_installs_alone_and_fires_as_the_full_product(source, full_firin
     assert "timeweaver-runtime" in installed
     assert not installed & {"lark", "polars", "numba", "numpy"}
     assert firings_of(programs / "twrun", cwd=tmp_path) == full_firings
-    run(programs / "python", "-c", "import prometheus_client, twruntime.courier", cwd=tmp_path)
+    run(programs / "python", "-c", "import prometheus_client, twruntime.sinks.courier", cwd=tmp_path)
 
 
 def test_jit_extra_compiles_the_kernel_where_no_cache_can_be_written(source, full_firings, tmp_path):

@@ -3,7 +3,7 @@ import pytest
 from msgspec.structs import replace
 
 from benchmarks import learning, tasks
-from twlearn.measures import area
+from twlearn.measuring.measures import area
 
 
 @pytest.mark.parametrize(("rival", "library"), [("tree", "sklearn"), ("ripper", "wittgenstein"), ("foil", "numpy")])

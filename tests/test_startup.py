@@ -10,7 +10,7 @@ import pytest
 import twlearn
 
 HELPER = """
-from twruntime.jit import {decorator}
+from twruntime.matching.jit import {decorator}
 @{decorator}
 def add(x):
     return x + {added}
@@ -19,14 +19,14 @@ KERNEL = """
 import constants
 from constants import FACTOR
 from helper import add
-from twruntime.jit import jit
+from twruntime.matching.jit import jit
 @jit
 def kernel(x):
     return add(x) * FACTOR + constants.OFFSET
 """
 PROGRAM = """
 import sys
-from twruntime.compiling import compilation_shown
+from twruntime.matching.compiling import compilation_shown
 from kernel import kernel
 with compilation_shown(lambda line: print(line.split()[0])):
     print(kernel(1))
@@ -89,7 +89,7 @@ def test_unknown_name_is_an_attribute_error():
 
 
 def test_cache_that_names_a_class_since_renamed_is_replaced(tmp_path):
-    kernel = "from twruntime.jit import jit\n@jit\ndef first(pair):\n    return pair.a\n"
+    kernel = "from twruntime.matching.jit import jit\n@jit\ndef first(pair):\n    return pair.a\n"
     (tmp_path / "kernel.py").write_text(kernel)
     for name in ("Old", "New"):
         (tmp_path / "pairs.py").write_text(f"import collections\n{name} = collections.namedtuple('{name}', 'a b')")

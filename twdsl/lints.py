@@ -9,7 +9,7 @@ from twdsl.diagnostics import Diagnostic, Span, excerpt, warning
 from twdsl.implication import contradicted_column, self_blocking_clause
 from twdsl.subsumption import find_redundant
 from twruntime import model
-from twruntime.masking import mask
+from twruntime.reading.masking import mask
 from twruntime.source import Reading
 
 

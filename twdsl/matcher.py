@@ -8,12 +8,12 @@ from numba.core.registry import CPUDispatcher
 from numpy.typing import NDArray
 
 from twdsl import compile_pattern
-from twruntime.index import StepIndex
-from twruntime.jit import StepTable, jit, read_only, step, step_table
-from twruntime.kernel import OUT_OF_ORDER
-from twruntime.lowering import Program
-from twruntime.scan import choose_steps, mask_table
-from twruntime.values import value_text
+from twruntime.matching.index import StepIndex
+from twruntime.matching.jit import StepTable, jit, read_only, step, step_table
+from twruntime.matching.kernel import OUT_OF_ORDER
+from twruntime.matching.lowering import Program
+from twruntime.matching.scan import choose_steps, mask_table
+from twruntime.reading.values import value_text
 
 _MAX_TIME = 1 << 59
 

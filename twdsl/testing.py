@@ -12,9 +12,9 @@ from twdsl.loading import read_text
 from twdsl.parser import parse
 from twruntime.durations import parse_duration
 from twruntime.errors import RulesetError
-from twruntime.masking import mask
 from twruntime.model import Ruleset
 from twruntime.monitor import Monitor
+from twruntime.reading.masking import mask
 from twruntime.source import Reading
 
 

@@ -113,7 +113,7 @@ def _span(text: str) -> timedelta:
 
 
 def problem_options(arguments: argparse.Namespace) -> dict[str, Any]:
-    """The keyword arguments of `twlearn.learning.prepare`: the reading, and the other options that were given."""
+    """The keyword arguments of `prepare`: the reading, and the other options that were given."""
     names = "time", "entity", "features", "target", "targets", "warning", "monitoring", "merge", "holdout", "holdout_by"
     given = {name: value for name in names if (value := getattr(arguments, name)) is not None}
     return given | {"reading": given_reading(arguments)}

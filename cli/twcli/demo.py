@@ -15,7 +15,7 @@ from twcli.arguments import Subparsers
 from twcli.display import counted, progress
 from twruntime.figures import figures_of
 from twruntime.operating import alerting_rules
-from twruntime.times import format_time
+from twruntime.reading.times import format_time
 
 if TYPE_CHECKING:
     from twlearn.demo import Demo

@@ -14,8 +14,8 @@ from twruntime.durations import DAY, HOUR, MINUTE, SECOND, format_duration
 from twruntime.model import Ruleset
 
 if TYPE_CHECKING:
-    from twlearn.evaluation import Evaluation
-    from twlearn.measures import Measures
+    from twlearn.measuring.evaluation import Evaluation
+    from twlearn.measuring.measures import Measures
 
 Report = Callable[[str, float], None]
 """Takes the current stage and the share of the work that is done, from 0 to 1."""

@@ -22,7 +22,7 @@ from twruntime.durations import SECOND, format_duration
 from twruntime.files import write_atomically
 
 if TYPE_CHECKING:
-    from twlearn.distilling import Distilled
+    from twlearn.learning.distilling import Distilled
 
 
 def add_parser(subparsers: Subparsers) -> None:
@@ -63,7 +63,7 @@ def add_parser(subparsers: Subparsers) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    from twlearn.distilling import distill
+    from twlearn.learning.distilling import distill
 
     with progress("distill") as report:
         distilled = distill(

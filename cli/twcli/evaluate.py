@@ -18,11 +18,11 @@ from twcli.arguments import (
 from twcli.display import counted, print_evaluation, say
 from twruntime.errors import InputError
 from twruntime.model import Ruleset
+from twruntime.reading.times import format_time
 from twruntime.source import Reading
-from twruntime.times import format_time
 
 if TYPE_CHECKING:
-    from twlearn.evaluation import Evaluation
+    from twlearn.measuring.evaluation import Evaluation
 
 
 def add_parser(subparsers: Subparsers) -> None:
@@ -53,8 +53,8 @@ def run(arguments: argparse.Namespace) -> int:
         _show(_on_spark(arguments, ruleset), ruleset, arguments.json)
         return 0
 
-    from twlearn.evaluation import evaluate
-    from twlearn.recording import TRAINING_FIGURES_NOTE, update_figures
+    from twlearn.measuring.evaluation import evaluate
+    from twlearn.measuring.recording import TRAINING_FIGURES_NOTE, update_figures
 
     data, span = (given_input(arguments), arguments.targets), {"start": arguments.start, "end": arguments.end}
     updated = update_figures(arguments.rules, *data, **span, reading=Reading.of(ruleset)) if arguments.update else None

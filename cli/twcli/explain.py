@@ -8,10 +8,10 @@ from twcli.display import counted, printable
 from twdsl.decompiler import spell
 from twdsl.english import describe_rules
 from twruntime.errors import InputError
-from twruntime.times import format_time
+from twruntime.reading.times import format_time
 
 if TYPE_CHECKING:
-    from twlearn.explanation_reports import EventRecord, ExplainedRow, ExplainedTargets, Finding
+    from twlearn.explanation.reports import EventRecord, ExplainedRow, ExplainedTargets, Finding
 
 _TARGETS_SHOWN = 5
 _EVENTS_SHOWN_AT_EACH_END = 10

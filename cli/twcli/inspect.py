@@ -18,12 +18,12 @@ from twcli.arguments import (
 )
 from twcli.display import counted, printable
 from twruntime.durations import format_duration
-from twruntime.times import format_time
+from twruntime.reading.times import format_time
 
 if TYPE_CHECKING:
     from twlearn.inspection import Inspection
-    from twlearn.inspection.columns import ColumnProfile
     from twlearn.inspection.targets import TargetProfile
+    from twlearn.problem.profiles import ColumnProfile
 
 _CHARACTERS_SHOWN = 24
 

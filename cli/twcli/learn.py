@@ -24,7 +24,7 @@ from twruntime.files import write_atomically
 from twruntime.source import Reading
 
 if TYPE_CHECKING:
-    from twlearn.evaluation import Evaluation
+    from twlearn.measuring.evaluation import Evaluation
 
 
 def add_parser(subparsers: Subparsers) -> None:
@@ -63,8 +63,8 @@ def run(arguments: argparse.Namespace) -> int:
     if arguments.start is not None:
         options["reading"] = given_reading(arguments, Reading.of(twdsl.load(arguments.start)))
 
-    from twlearn.improving import Improved, improve
-    from twlearn.learning import learn
+    from twlearn.learning.improving import Improved, improve
+    from twlearn.learning.learner import learn
 
     with progress("learn") as report:
         if arguments.spark is not None:

@@ -33,8 +33,8 @@ from twcli import (
 )
 from twcli.arguments import ShowVersion, check_output
 from twcli.display import say
-from twruntime.compiling import compilation_shown
 from twruntime.errors import InputError, TimeweaverError, TimeweaverWarning
+from twruntime.matching.compiling import compilation_shown
 
 COMMANDS = (
     demo,

@@ -43,7 +43,7 @@ def run(arguments: argparse.Namespace) -> int:
 
 def _firings(arguments: argparse.Namespace, ruleset: Ruleset) -> Iterator[bytes]:
     if arguments.spark is None:
-        from twlearn.scoring import score_as_csv
+        from twlearn.matching.scoring import score_as_csv
 
         return score_as_csv(ruleset, given_input(arguments))
     dataframe = given_dataframe(arguments)

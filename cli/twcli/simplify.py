@@ -42,7 +42,7 @@ def run(arguments: argparse.Namespace) -> int:
         raise InputError("--pick chooses the row to write; name a file for it with -o")
     reading = Reading.of(given_ruleset(arguments))
 
-    from twlearn.simplifying import simplify
+    from twlearn.learning.simplifying import simplify
 
     simplified = simplify(arguments.rules, given_input(arguments), arguments.targets, reading=reading)
     remarks = {simplified.recommended: "the smallest that loses next to nothing", 0: "the original"}

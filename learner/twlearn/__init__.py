@@ -10,19 +10,19 @@ if TYPE_CHECKING:
     from twlearn.checking import check
     from twlearn.comparison import Comparison, compare
     from twlearn.differences import Difference, diff
-    from twlearn.distilling import Distilled, distill
-    from twlearn.evaluation import Evaluation, evaluate
-    from twlearn.explanation import closest_rule, matched_events
-    from twlearn.explanation_reports import explain_missed, explain_row
-    from twlearn.improving import Improved, improve
+    from twlearn.explanation.progress import closest_rule, matched_events
+    from twlearn.explanation.reports import explain_missed, explain_row
     from twlearn.inspection import Inspection, inspect
-    from twlearn.learning import Learned, learn
-    from twlearn.measures import Measures
+    from twlearn.learning.distilling import Distilled, distill
+    from twlearn.learning.improving import Improved, improve
+    from twlearn.learning.learner import Learned, learn
+    from twlearn.learning.simplifying import Simplified, simplify
+    from twlearn.matching.scoring import score
+    from twlearn.measuring.evaluation import Evaluation, evaluate
+    from twlearn.measuring.measures import Measures
+    from twlearn.measuring.recording import update_figures
     from twlearn.reading import Input
-    from twlearn.recording import update_figures
     from twlearn.review import Review, review
-    from twlearn.scoring import score
-    from twlearn.simplifying import Simplified, simplify
     from twruntime.source import Reading
 
 __all__ = [
@@ -62,19 +62,19 @@ _EXPORTS = {
     "twlearn.checking": ["check"],
     "twlearn.comparison": ["Comparison", "compare"],
     "twlearn.differences": ["Difference", "diff"],
-    "twlearn.distilling": ["Distilled", "distill"],
-    "twlearn.evaluation": ["Evaluation", "evaluate"],
-    "twlearn.explanation": ["closest_rule", "matched_events"],
-    "twlearn.explanation_reports": ["explain_missed", "explain_row"],
-    "twlearn.improving": ["Improved", "improve"],
+    "twlearn.learning.distilling": ["Distilled", "distill"],
+    "twlearn.measuring.evaluation": ["Evaluation", "evaluate"],
+    "twlearn.explanation.progress": ["closest_rule", "matched_events"],
+    "twlearn.explanation.reports": ["explain_missed", "explain_row"],
+    "twlearn.learning.improving": ["Improved", "improve"],
     "twlearn.inspection": ["Inspection", "inspect"],
-    "twlearn.learning": ["Learned", "learn"],
-    "twlearn.measures": ["Measures"],
+    "twlearn.learning.learner": ["Learned", "learn"],
+    "twlearn.measuring.measures": ["Measures"],
     "twlearn.reading": ["Input"],
-    "twlearn.recording": ["update_figures"],
+    "twlearn.measuring.recording": ["update_figures"],
     "twlearn.review": ["Review", "review"],
-    "twlearn.scoring": ["score"],
-    "twlearn.simplifying": ["Simplified", "simplify"],
+    "twlearn.matching.scoring": ["score"],
+    "twlearn.learning.simplifying": ["Simplified", "simplify"],
     "twruntime.source": ["Reading"],
 }
 

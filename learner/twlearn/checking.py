@@ -13,7 +13,7 @@ from twdsl.checking import Checked
 from twdsl.diagnostics import Diagnostic, in_order, warning
 from twdsl.lints import mentions, shown
 from twlearn.events import Events
-from twlearn.matching import find_firings
+from twlearn.matching.firings import find_firings
 from twlearn.reading import Source, read_events
 from twruntime.model import Ruleset
 from twruntime.source import Reading

@@ -7,22 +7,22 @@ from typing import Any
 
 import numpy as np
 
-from twlearn import measures
 from twlearn.baselines import BASELINES, UnavailableError
 from twlearn.baselines.rulelists import as_fitted
-from twlearn.holdout import held_out_entities, split_by_time
-from twlearn.learning import Progress, learn, prepare
-from twlearn.matching import find_firings
-from twlearn.measures import Measures
-from twlearn.plot import precision_recall_svg
-from twlearn.problem import load_timeline, require_targets
+from twlearn.learning.learner import Progress, learn, prepare
+from twlearn.matching.firings import find_firings
+from twlearn.measuring import measures
+from twlearn.measuring.measures import Measures
+from twlearn.measuring.plot import precision_recall_svg
+from twlearn.problem.holdout import held_out_entities, split_by_time
+from twlearn.problem.loading import load_timeline, require_targets
+from twlearn.problem.spans import LearnedSpan
+from twlearn.problem.timeline import Timeline
 from twlearn.reading import Source
-from twlearn.spans import LearnedSpan
-from twlearn.timeline import Timeline
 from twruntime.errors import InputError
 from twruntime.model import Ruleset
 from twruntime.operating import alerting_rules
-from twruntime.times import format_time
+from twruntime.reading.times import format_time
 
 RULES = "Timeweaver"
 

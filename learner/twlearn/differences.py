@@ -3,11 +3,11 @@
 from dataclasses import dataclass
 
 from twdsl.changes import Changes, find_changes
-from twlearn.outcomes import Outcomes, deployed_outcomes
+from twlearn.measuring.outcomes import Outcomes, deployed_outcomes
 from twlearn.reading import Source
 from twruntime.errors import InputError
 from twruntime.model import Ruleset
-from twruntime.times import format_time
+from twruntime.reading.times import format_time
 
 
 @dataclass(frozen=True)

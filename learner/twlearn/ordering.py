@@ -4,8 +4,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from twlearn.events import Flags, Indices, Times
-from twruntime.jit import inner_loop, read_only
-from twruntime.scan import RECORD, Records
+from twruntime.matching.jit import inner_loop, read_only
+from twruntime.matching.scan import RECORD, Records
 
 _CLOCK_LIMIT = 1 << 61
 _NEVER = 1 << 60

@@ -11,17 +11,18 @@ from typing import Any
 
 from msgspec import Struct
 
-from twruntime import kernel, snapshots
 from twruntime.durations import SECOND
 from twruntime.errors import InputError, OutOfOrderError
-from twruntime.index import StepIndex
+from twruntime.matching import kernel
+from twruntime.matching.index import StepIndex
+from twruntime.matching.warmup import Warmup, has_numba
 from twruntime.model import Ruleset
-from twruntime.records import RecordReader
-from twruntime.snapshots import Layout, SavedEntity, Snapshot, Transfer
+from twruntime.reading.records import RecordReader
+from twruntime.reading.times import EPOCH, MILLISECONDS_FROM, format_time, times_of_one_kind
 from twruntime.source import Reading
-from twruntime.times import EPOCH, MILLISECONDS_FROM, format_time, times_of_one_kind
+from twruntime.streaming import snapshots
+from twruntime.streaming.snapshots import Layout, SavedEntity, Snapshot, Transfer
 from twruntime.validation import validate
-from twruntime.warmup import Warmup, has_numba
 
 _FREELY_REMEMBERED = 1000
 _EVENTS_IN_RUN = 256
@@ -217,6 +218,6 @@ class Monitor:
         return count
 
     def _compile(self) -> None:
-        from twruntime import jit
+        from twruntime.matching import jit
 
         self._step, self._steps = jit.step_from_python(), jit.step_table(self._layout.program)

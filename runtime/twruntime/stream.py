@@ -8,19 +8,19 @@ from typing import Any
 from msgspec import Struct
 from msgspec.structs import replace
 
-from twruntime import reorder, snapshots
 from twruntime.alerts import Alerts
-from twruntime.arena import Arena, Notice, looked_up, packed
 from twruntime.durations import MAX_DURATION, SECOND
 from twruntime.errors import InputError
-from twruntime.eviction import Budget, sweep
-from twruntime.kinds import Kinds
+from twruntime.matching.warmup import Warmup, has_numba
 from twruntime.model import Ruleset
-from twruntime.records import RecordReader
-from twruntime.saving import load_entities, save_entity
-from twruntime.snapshots import Layout, Snapshot, Transfer
+from twruntime.reading.records import RecordReader
+from twruntime.streaming import reorder, snapshots
+from twruntime.streaming.arena import Arena, Notice, looked_up, packed
+from twruntime.streaming.eviction import Budget, sweep
+from twruntime.streaming.kinds import Kinds
+from twruntime.streaming.saving import load_entities, save_entity
+from twruntime.streaming.snapshots import Layout, Snapshot, Transfer
 from twruntime.validation import validate
-from twruntime.warmup import Warmup, has_numba
 
 DEFAULT_LATENESS = 2 * SECOND
 DEFAULT_MEMORY = 256 * 2**20

@@ -8,16 +8,17 @@ import sys
 from collections.abc import Sequence
 from contextlib import ExitStack, closing, suppress
 
-from twruntime import metrics, sinks
-from twruntime.compiling import compilation_shown
 from twruntime.durations import parse_duration
 from twruntime.errors import InputError, TimeweaverError
-from twruntime.inputs import STANDARD_INPUT
-from twruntime.output import STANDARD_OUTPUT
-from twruntime.rulefile import RuleFile
-from twruntime.run import Run, Settings
-from twruntime.signals import Signals
-from twruntime.state import StateFolder
+from twruntime.matching.compiling import compilation_shown
+from twruntime.running import metrics
+from twruntime.running.inputs import STANDARD_INPUT
+from twruntime.running.output import STANDARD_OUTPUT
+from twruntime.running.rulefile import RuleFile
+from twruntime.running.run import Run, Settings
+from twruntime.running.signals import Signals
+from twruntime.running.state import StateFolder
+from twruntime.sinks.outbox import Outbox, add_arguments
 from twruntime.stream import DEFAULT_MEMORY
 
 _BAD_INPUT = 2
@@ -66,7 +67,7 @@ def _parser() -> argparse.ArgumentParser:
     add("--date-order", choices=("dmy", "mdy"), help="whether 1/2/2024 has its day or its month first")
     add("--year", type=int, help="the year in which a log without years starts")
     metrics.add_arguments(parser)
-    sinks.add_arguments(parser)
+    add_arguments(parser)
     return parser
 
 
@@ -101,7 +102,7 @@ def _run(arguments: argparse.Namespace, signals: Signals, stack: ExitStack) -> i
     rules = RuleFile(arguments.rules, arguments.attributes, given, settings.every_firing)
     folder = stack.enter_context(closing(StateFolder(arguments.state))) if arguments.state else None
     run = Run(settings, rules, folder, _report, stack)
-    outbox = run.outbox = sinks.Outbox.open(arguments, arguments.state, _report)
+    outbox = run.outbox = Outbox.open(arguments, arguments.state, _report)
     if outbox:
         stack.callback(outbox.close, 0)
     if stop_serving := metrics.serve(arguments, run.readings):

@@ -5,7 +5,7 @@ import pytest
 
 import twdsl
 from twcli.main import main
-from twlearn.evaluation import evaluate
+from twlearn.measuring.evaluation import evaluate
 
 SETTINGS = "time t entity host features code target <code=FAIL> warning 2s monitoring 10s\n"
 EVENTS = "t,host,code\n0,a,HOT\n8,a,FAIL\n100,b,WARM\n104,b,FAIL\n86400,b,WARM\n"

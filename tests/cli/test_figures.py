@@ -34,7 +34,9 @@ def learn(tmp_path, monkeypatch, capfd):
     patterns = [twdsl.compile_text(f"time t features code rule r = {text}").rules[0].pattern for text in PATTERNS]
 
     def learn(*options, beats_chance=True, chosen=slice(None)):
-        monkeypatch.setattr("twlearn.learning.find_rules", lambda *_: Found(patterns[chosen], beats_chance, False))
+        monkeypatch.setattr(
+            "twlearn.learning.learner.find_rules", lambda *_: Found(patterns[chosen], beats_chance, False)
+        )
         assert main(["learn", "log.csv", *PROBLEM.split(), *options, "-o", "rules.tw"]) == 0
         return capfd.readouterr().err
 

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 import twdsl
 import twruntime
-from twruntime.masking import mask
+from twruntime.reading.masking import mask
 
 ROOT = Path(__file__).resolve().parents[2]
 HEAD = "time t\nentity host\nfeatures code, host\n"

@@ -8,8 +8,8 @@ from hypothesis import strategies as st
 
 from twlearn.baselines import BASELINES, CHEAP_BASELINES, UnavailableError, boosting
 from twlearn.baselines.fitted import curve_at
-from twlearn.measures import area, measure
-from twlearn.problem import load_timeline
+from twlearn.measuring.measures import area, measure
+from twlearn.problem.loading import load_timeline
 from twruntime.durations import SECOND
 from twruntime.model import Ruleset
 

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 import twdsl
 from tests import naive_measures as naive
 from tests.naive_measures import make_timeline, timelines
-from twlearn.evaluation import evaluate, evaluate_timeline
+from twlearn.measuring.evaluation import evaluate, evaluate_timeline
 from twruntime.alerts import Alerts
 from twruntime.errors import TimeweaverWarning
 from twruntime.model import Condition, Group, Member, Pattern, Rule, Ruleset

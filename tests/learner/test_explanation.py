@@ -10,8 +10,8 @@ from msgspec.structs import replace
 
 import twdsl
 from tests import naive, strategies
-from twlearn.explanation import attempt_at, closest_rule, matched_events
-from twlearn.problem import load_timeline
+from twlearn.explanation.progress import attempt_at, closest_rule, matched_events
+from twlearn.problem.loading import load_timeline
 from twruntime.model import Group, Member, Pattern, Rule
 
 SECOND = naive.SECOND

@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import twdsl
-from twlearn.problem import load_timeline
+from twlearn.problem.loading import load_timeline
 from twlearn.search.candidate import Candidate, assess
 from twlearn.search.corpus import Corpus, pack
 from twlearn.search.genetic import GeneticSearch, GeneticSettings, Population, f_measure

@@ -5,9 +5,9 @@ from hypothesis import given, settings
 
 from tests.naive_measures import timelines
 from twlearn import inspect
-from twlearn.learning import prepare
-from twlearn.measures import Measures
-from twlearn.uncertainty import clearly_beats, probability_interval
+from twlearn.learning.learner import prepare
+from twlearn.measuring.measures import Measures
+from twlearn.measuring.uncertainty import clearly_beats, probability_interval
 
 
 def test_independent_alerts_get_wilsons_interval():

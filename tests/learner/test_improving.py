@@ -14,8 +14,8 @@ from hypothesis import strategies as st
 import twdsl
 import twlearn
 from twcli.main import main
-from twlearn.rewriting import Original
-from twlearn.spans import LearnedSpan
+from twlearn.learning.rewriting import Original
+from twlearn.problem.spans import LearnedSpan
 from twruntime.durations import SECOND
 from twruntime.figures import curve_points, figures_of
 from twruntime.operating import alerting_rules
@@ -220,6 +220,6 @@ def test_distill_sees_through_lost_and_stray_alerts():
 
 def test_learn_from_leaves_a_file_that_was_edited_meanwhile(folder, tmp_path, monkeypatch, improved):
     (path := tmp_path / "rules.tw").write_text(RULES)
-    monkeypatch.setattr("twlearn.improving.improve", lambda *_, **__: path.write_text(HEAD) and improved)
+    monkeypatch.setattr("twlearn.learning.improving.improve", lambda *_, **__: path.write_text(HEAD) and improved)
     assert main(["learn", str(folder / "events.csv"), "--from", str(path), "-o", str(path)]) == 2
     assert path.read_text() == HEAD

@@ -9,12 +9,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import twlearn
-from twlearn.availability import unavailable_features
 from twlearn.inspection.targets import profile_targets
-from twlearn.measures import recall_ceiling
-from twlearn.problem import load_timeline
+from twlearn.measuring.measures import recall_ceiling
+from twlearn.problem.availability import unavailable_features
+from twlearn.problem.loading import load_timeline
+from twlearn.problem.statement import state_problem
 from twlearn.reading import read_events
-from twlearn.statement import state_problem
 from twruntime.durations import HOUR, SECOND
 from twruntime.errors import InputError
 from twruntime.model import Condition, Ruleset

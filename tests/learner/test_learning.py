@@ -8,10 +8,10 @@ from hypothesis import strategies as st
 
 import twdsl
 import twlearn
-from twlearn.bursts import choose_merge
-from twlearn.holdout import split_by_time
-from twlearn.problem import load_timeline
-from twlearn.timeline import Targets
+from twlearn.problem.bursts import choose_merge
+from twlearn.problem.holdout import split_by_time
+from twlearn.problem.loading import load_timeline
+from twlearn.problem.timeline import Targets
 from twruntime import InputError
 from twruntime.durations import DAY, HOUR, MINUTE, SECOND
 

@@ -5,9 +5,9 @@ from hypothesis import strategies as st
 
 from tests import naive_measures as naive
 from tests.naive_measures import make_timeline, timelines
-from twlearn import measures
-from twlearn.matching import Firings
-from twlearn.measures import LeadTimes, Measures, measure
+from twlearn.matching.firings import Firings
+from twlearn.measuring import measures
+from twlearn.measuring.measures import LeadTimes, Measures, measure
 from twruntime.durations import MAX_DURATION
 
 

@@ -1,7 +1,7 @@
 from xml.etree import ElementTree
 
-from twlearn.measures import Measures
-from twlearn.plot import precision_recall_svg
+from twlearn.measuring.measures import Measures
+from twlearn.measuring.plot import precision_recall_svg
 
 SVG = "{http://www.w3.org/2000/svg}"
 HALF = Measures(10, 5, 5, 0, 0.0)

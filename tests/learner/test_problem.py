@@ -2,7 +2,7 @@ import polars as pl
 import pytest
 
 import twdsl
-from twlearn.problem import load_timeline, require_targets
+from twlearn.problem.loading import load_timeline, require_targets
 from twruntime.durations import SECOND
 from twruntime.errors import InputError, RulesetError
 

@@ -9,8 +9,8 @@ from hypothesis import strategies as st
 import twdsl
 import twlearn
 from twdsl.subsumption import find_redundant
-from twlearn.measures import measure
-from twlearn.problem import load_timeline
+from twlearn.measuring.measures import measure
+from twlearn.problem.loading import load_timeline
 from twlearn.search.corpus import Corpus
 from twlearn.search.ledger import Coverage, cover, open_ledger
 from twlearn.search.sampling import sample

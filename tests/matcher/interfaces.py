@@ -21,7 +21,7 @@ from twcli.main import main as timeweaver
 from twlearn.ordering import by_entity
 from twlearn.reading import read_events
 from twlearn.search.corpus import Corpus
-from twruntime.times import parse_time
+from twruntime.reading.times import parse_time
 from twruntime.twrun import main as twrun
 
 

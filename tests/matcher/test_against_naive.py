@@ -35,9 +35,9 @@ def test_parts_batches_and_a_clock_that_starts_again_change_nothing(ruleset, eve
     if in_time_order:
         events = sorted(events, key=lambda event: event[ruleset.time])
     with (
-        patch.multiple("twlearn.matching", _EVENTS_PER_THREAD=2, _FIRINGS_PER_BATCH=1, thread_count=lambda: 5),
+        patch.multiple("twlearn.matching.firings", _EVENTS_PER_THREAD=2, _FIRINGS_PER_BATCH=1, thread_count=lambda: 5),
         patch("twlearn.ordering._CLOCK_LIMIT", clock_limit),
         patch("twlearn.ordering._fold", ordering._fold.py_func),
-        patch("twruntime.scan._PLAN_ROOM", 0),
+        patch("twruntime.matching.scan._PLAN_ROOM", 0),
     ):
         assert interfaces.score(ruleset, events) == naive.firings(ruleset, events)

@@ -19,9 +19,9 @@ from twlearn.reading.columns import encode_column
 from twlearn.reading.timecolumns import encode_times
 from twruntime.errors import InputError
 from twruntime.model import Condition, Group, Member, Pattern, Rule, Ruleset
-from twruntime.records import RecordReader
-from twruntime.times import MAX_TIME, MIN_TIME, format_time, parse_time
-from twruntime.values import value_text
+from twruntime.reading.records import RecordReader
+from twruntime.reading.times import MAX_TIME, MIN_TIME, format_time, parse_time
+from twruntime.reading.values import value_text
 
 RULE = Rule("r", Pattern(0, (Group((Member((Condition("code", ("1",)),)),)),)))
 RULESET = Ruleset("t", ("code",), ("rack", "host"), rules=(RULE,))

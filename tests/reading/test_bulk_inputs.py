@@ -17,10 +17,10 @@ from twlearn.reading import Input, archives, read_columns, read_events, read_tim
 from twlearn.reading.timecolumns import encode_times
 from twruntime.errors import InputError, TimeweaverWarning
 from twruntime.model import Condition, Ruleset
-from twruntime.rawlogs import LineParser
+from twruntime.reading.rawlogs import LineParser
+from twruntime.reading.times import TimeReader
+from twruntime.reading.values import value_text
 from twruntime.source import Reading
-from twruntime.times import TimeReader
-from twruntime.values import value_text
 
 TEXT = "t,host,code\n1970-01-01 00:00:01,é,007\n2,b,NA\n"
 CSV = TEXT.encode()

@@ -10,12 +10,12 @@ from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 
 import twdsl
-from twlearn.evaluation import evaluate
+from twlearn.matching.scoring import score, score_as_csv
+from twlearn.measuring.evaluation import evaluate
 from twlearn.reading import Input
 from twlearn.reading.isotimes import iso_microseconds
-from twlearn.scoring import score, score_as_csv
 from twruntime.errors import InputError
-from twruntime.times import format_time, parse_time
+from twruntime.reading.times import format_time, parse_time
 
 RULES = """
 time time entity host features code target <code=F> warning 2s monitoring 6s

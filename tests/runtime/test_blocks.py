@@ -10,10 +10,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import twlearn
-from twruntime import InputError, Monitor, blocks
-from twruntime.feed import Feed, FeedState
+from twruntime import InputError, Monitor
 from twruntime.model import Condition, Group, Member, Pattern, Rule, Ruleset
-from twruntime.rejects import Rejects
+from twruntime.reading import blocks
+from twruntime.running.feed import Feed, FeedState
+from twruntime.running.rejects import Rejects
 from twruntime.source import Reading
 
 TEST = (Condition("code", ("HOT",)), Condition("link.state", ("down",)))

@@ -9,10 +9,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from twruntime import Monitor, RulesetError, dumps
-from twruntime.layouts import Layout
-from twruntime.masking import mask
 from twruntime.model import Condition, Group, Member, Pattern, Rule, Ruleset
-from twruntime.rawlogs import LineParser
+from twruntime.reading.layouts import Layout
+from twruntime.reading.masking import mask
+from twruntime.reading.rawlogs import LineParser
 from twruntime.source import Reading
 from twruntime.twrun import main
 from twruntime.validation import validate

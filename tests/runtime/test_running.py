@@ -22,7 +22,7 @@ from twruntime.twrun import main
 
 # As on an edge host. Checkpoints come sooner, so that short runs have many.
 EDGE = (
-    "import sys; sys.modules['numba'] = None; import twruntime.run; twruntime.run._TICK_SECONDS = 0.02;"
+    "import sys; sys.modules['numba'] = None; import twruntime.running.run; twruntime.running.run._TICK_SECONDS = 0.02;"
     "from twruntime.twrun import main; sys.exit(main())"
 )
 SAVED = "rules.twb", "--every-firing", "--state", "state", "--output", "out"
@@ -244,7 +244,7 @@ def test_unusable_state_is_refused_and_left_alone(capfd, harm, message):
 
 
 def test_the_reject_file_is_bounded(monkeypatch):
-    monkeypatch.setattr("twruntime.rejects.MOST_FILE_BYTES", 2000)
+    monkeypatch.setattr("twruntime.running.rejects.MOST_FILE_BYTES", 2000)
     add(line(1) + "bad\n" * 200)
     assert main([*SAVED, "log"]) == 0
     assert [path.stat().st_size <= 2000 for path in Path("state").glob("rejects*")] == [True, True]

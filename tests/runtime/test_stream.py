@@ -7,9 +7,10 @@ from hypothesis import strategies as st
 from msgspec.structs import replace
 
 from tests import naive, strategies
-from twruntime import Monitor, OutOfOrderError, StateError, Stream, snapshots
+from twruntime import Monitor, OutOfOrderError, StateError, Stream
 from twruntime.alerts import Alerts
 from twruntime.model import Condition, Group, Member, Pattern, Rule, Ruleset
+from twruntime.streaming import snapshots
 
 SECOND = 1_000_000
 YEARS = 10**8

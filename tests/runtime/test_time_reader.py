@@ -3,8 +3,8 @@ from datetime import UTC, datetime
 import pytest
 
 from twruntime.errors import AmbiguousDateError, InputError
+from twruntime.reading.times import TimeReader, date_order_of, format_time
 from twruntime.source import Reading
-from twruntime.times import TimeReader, date_order_of, format_time
 
 
 def read(*cells, **settings):

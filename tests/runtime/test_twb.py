@@ -14,7 +14,8 @@ from hypothesis import strategies as st
 import twdsl
 import twruntime
 from tests import strategies
-from twruntime import RulesetError, kernel
+from twruntime import RulesetError
+from twruntime.matching import kernel
 
 SOURCE = """\
 time time

@@ -8,9 +8,9 @@ import sys
 import pytest
 
 from twruntime import dumps
-from twruntime.lines import MAX_LINE_BYTES, line_batches
 from twruntime.model import Condition, Group, Member, Pattern, Rule, Ruleset
-from twruntime.rejects import Rejects
+from twruntime.reading.lines import MAX_LINE_BYTES, line_batches
+from twruntime.running.rejects import Rejects
 from twruntime.twrun import main
 
 HOT = Rule("hot", Pattern(0, (Group((Member((Condition("code", ("HOT",)),)),)),)))

@@ -13,8 +13,8 @@ import pytest
 
 import twdsl
 import twruntime
-from twruntime import sinks
 from twruntime.notices import Notices
+from twruntime.sinks.outbox import Outbox, add_arguments
 
 RULES = "time time\nentity host\nfeatures code\nwarning 20s\nmonitoring 1h\nrule pair = 5s: <A> * <B>\n"
 
@@ -106,8 +106,8 @@ def open_outbox(tmp_path, messages, monkeypatch):
 
     def open_(*arguments, state=tmp_path):
         parser = argparse.ArgumentParser()
-        sinks.add_arguments(parser)
-        opened.append(sinks.Outbox.open(parser.parse_args(map(str, arguments)), state, messages.append))
+        add_arguments(parser)
+        opened.append(Outbox.open(parser.parse_args(map(str, arguments)), state, messages.append))
         return opened[-1]
 
     yield open_

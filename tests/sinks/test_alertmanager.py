@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from twruntime import receivers
+from twruntime.sinks import receivers
 from twruntime.twb import checksum
 
 PROGRAM = shutil.which("prometheus-alertmanager")

@@ -5,8 +5,8 @@ import socket
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
-from twruntime import metrics
 from twruntime.errors import TimeweaverError
+from twruntime.running import metrics
 from twruntime.twb import checksum
 
 

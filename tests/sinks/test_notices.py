@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 from twruntime.figures import fingerprint
 from twruntime.notices import Notices
-from twruntime.times import MAX_TIME, MIN_TIME, format_time
+from twruntime.reading.times import MAX_TIME, MIN_TIME, format_time
 from twruntime.twb import checksum
 
 

@@ -7,11 +7,11 @@ from msgspec.structs import replace
 
 import twdsl
 import twlearn
-from twlearn.evaluation import evaluate_timeline
-from twlearn.matching import find_firings
-from twlearn.measures import area, curve
-from twlearn.overlaps import Overlaps
-from twlearn.preparation import prepare
+from twlearn.learning.preparation import prepare
+from twlearn.matching.firings import find_firings
+from twlearn.measuring.evaluation import evaluate_timeline
+from twlearn.measuring.measures import area, curve
+from twlearn.measuring.overlaps import Overlaps
 from twlearn.simulation import simulate
 from twruntime.errors import InputError
 

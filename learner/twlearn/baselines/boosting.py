@@ -9,9 +9,9 @@ from numpy.typing import NDArray
 from twlearn.baselines.fitted import Fitted, UnavailableError, curve_of_scores
 from twlearn.baselines.simple import window_starts
 from twlearn.events import Column, Events, Flags, Indices
-from twlearn.measures import Measures
+from twlearn.measuring.measures import Measures
 from twlearn.parallel import map_in_threads, thread_count
-from twlearn.timeline import Timeline
+from twlearn.problem.timeline import Timeline
 from twruntime.durations import SECOND
 from twruntime.model import Ruleset
 

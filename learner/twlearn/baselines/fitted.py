@@ -6,9 +6,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from twlearn.matching import Firings
-from twlearn.measures import Measures, curve
-from twlearn.timeline import Timeline
+from twlearn.matching.firings import Firings
+from twlearn.measuring.measures import Measures, curve
+from twlearn.problem.timeline import Timeline
 from twruntime.errors import InputError
 from twruntime.model import Ruleset
 

@@ -3,10 +3,10 @@
 from msgspec.structs import replace
 
 from twlearn.baselines.fitted import Fitted
-from twlearn.matching import find_firings
-from twlearn.measures import curve
+from twlearn.matching.firings import find_firings
+from twlearn.measuring.measures import curve
+from twlearn.problem.timeline import Timeline
 from twlearn.search.methods import find_rules
-from twlearn.timeline import Timeline
 from twruntime.model import Rule, Ruleset
 
 

@@ -8,9 +8,9 @@ import numpy as np
 import twdsl
 from twlearn.baselines.fitted import Fitted, curve_at
 from twlearn.events import Events, Indices
-from twlearn.measures import Measures, area, measure, naive_predictors
+from twlearn.measuring.measures import Measures, area, measure, naive_predictors
 from twlearn.ordering import count_before
-from twlearn.timeline import Timeline
+from twlearn.problem.timeline import Timeline
 from twruntime.model import Condition, Ruleset, Test
 
 _MOST_THRESHOLDS = 20

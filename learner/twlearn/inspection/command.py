@@ -7,7 +7,7 @@ from itertools import count
 import msgspec
 
 import twdsl
-from twlearn.availability import paths_of
+from twlearn.problem.availability import paths_of
 from twlearn.reading import Input, Source
 from twruntime.durations import format_duration
 from twruntime.model import Ruleset

@@ -7,15 +7,15 @@ from typing import Final
 
 from msgspec.structs import replace
 
-from twlearn.inspection.columns import STAMP
+from twlearn.problem.profiles import STAMP
+from twlearn.problem.statement import PRESETS
 from twlearn.reading.archives import unpack
 from twlearn.reading.files import File
-from twlearn.statement import PRESETS
-from twruntime.dialects import find_encoding
 from twruntime.errors import InputError
-from twruntime.rawlogs import LineParser
+from twruntime.reading.dialects import find_encoding
+from twruntime.reading.rawlogs import LineParser
+from twruntime.reading.times import TimeReader
 from twruntime.source import Reading
-from twruntime.times import TimeReader
 
 _LINES_READ = 50
 _CHARACTERS_SHOWN = 200

@@ -10,22 +10,22 @@ import polars as pl
 from msgspec.structs import replace
 
 import twdsl
-from twlearn.availability import lies_ahead, paths_of
 from twlearn.events import Column, Events
-from twlearn.giveaways import giveaways
-from twlearn.inspection.columns import ColumnProfile, advice, likely_entity, likely_time, profile
 from twlearn.inspection.command import learn_command
 from twlearn.inspection.formats import recognised
 from twlearn.inspection.targets import RareValue, TargetProfile, likely_period, profile_targets, rare_values
-from twlearn.problem import require_targets, timeline_of
+from twlearn.problem.availability import lies_ahead, paths_of
+from twlearn.problem.giveaways import giveaways
+from twlearn.problem.loading import require_targets, timeline_of
+from twlearn.problem.profiles import ColumnProfile, advice, likely_entity, likely_time, profile
+from twlearn.problem.statement import PRESETS, Names, as_names, state_problem
 from twlearn.reading import Input, Source, read_columns, read_events
 from twlearn.reading.files import matching_paths
-from twlearn.statement import PRESETS, Names, as_names, state_problem
-from twruntime.columns import find_column
 from twruntime.durations import SECOND
 from twruntime.errors import InputError, TimeweaverWarning
+from twruntime.reading.columns import find_column
+from twruntime.reading.times import format_time
 from twruntime.source import Reading
-from twruntime.times import format_time
 
 _MOST_FEATURES = 12
 

@@ -7,10 +7,10 @@ from dataclasses import dataclass
 import numpy as np
 
 import twdsl
-from twlearn.bursts import choose_merge, excess_repeats
 from twlearn.events import Events
 from twlearn.ordering import count_before
-from twlearn.timeline import Timeline
+from twlearn.problem.bursts import choose_merge, excess_repeats
+from twlearn.problem.timeline import Timeline
 from twruntime.durations import DAY, HOUR, MINUTE, SECOND
 from twruntime.model import Condition
 

@@ -18,11 +18,11 @@ from twlearn.reading.sources import Input, Source, read_tables
 from twlearn.reading.table import Request, Table, positions_of
 from twlearn.reading.timecolumns import stream_times
 from twruntime.errors import InputError, TimeweaverWarning
-from twruntime.masking import mask
 from twruntime.model import Ruleset
-from twruntime.records import no_such_column
+from twruntime.reading.masking import mask
+from twruntime.reading.records import no_such_column
+from twruntime.reading.times import TimeReader
 from twruntime.source import Reading
-from twruntime.times import TimeReader
 
 
 def read_events(source: Source, ruleset: Ruleset, columns: Sequence[str] | None = None) -> Events:

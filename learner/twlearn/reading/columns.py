@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from twlearn.events import Column
 from twlearn.reading.interning import intern
-from twruntime.values import entity_name, value_text
+from twruntime.reading.values import entity_name, value_text
 
 _NATIVE_TYPES: dict[type, pl.DataType] = {str: pl.String(), int: pl.Int64(), float: pl.Float64()}
 

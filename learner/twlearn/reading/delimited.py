@@ -14,9 +14,9 @@ from twlearn.reading.columns import concatenate_columns
 from twlearn.reading.files import File
 from twlearn.reading.table import Request, Table, bad_row
 from twlearn.reading.times import iso_times, usual_times
-from twruntime.dialects import Dialect
 from twruntime.errors import InputError
-from twruntime.lines import MAX_LINE_BYTES
+from twruntime.reading.dialects import Dialect
+from twruntime.reading.lines import MAX_LINE_BYTES
 
 _BLOCK_BYTES = 8 * 2**20
 _SLOW_ROWS = 2**17

@@ -9,7 +9,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from twlearn.reading.views import LONGEST_INLINE, Words, view_chunks, word_at
-from twruntime.jit import inner_loop, subroutine
+from twruntime.matching.jit import inner_loop, subroutine
 
 _MIXER = np.uint64(0x9E3779B97F4A7C15)
 _FULL = -1

@@ -5,7 +5,7 @@ import polars as pl
 
 from twlearn.events import Times
 from twlearn.reading.views import Words, byte_at, view_chunks, word_at
-from twruntime.jit import inner_loop, subroutine
+from twruntime.matching.jit import inner_loop, subroutine
 
 _UNSURE = -(2**63)
 _NO_NUMBER = 10**6

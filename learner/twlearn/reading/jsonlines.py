@@ -13,13 +13,13 @@ import polars as pl
 from twlearn.reading.columns import series_of
 from twlearn.reading.files import File
 from twlearn.reading.table import Request, Table, bad_row, positions_of
-from twruntime.columns import ABSENT, KeyFinder
 from twruntime.errors import InputError
-from twruntime.jsonlines import decode_line
-from twruntime.lines import MAX_LINE_BYTES
-from twruntime.rawlogs import journal_record
-from twruntime.records import no_such_column
-from twruntime.values import value_text
+from twruntime.reading.columns import ABSENT, KeyFinder
+from twruntime.reading.jsonlines import decode_line
+from twruntime.reading.lines import MAX_LINE_BYTES
+from twruntime.reading.rawlogs import journal_record
+from twruntime.reading.records import no_such_column
+from twruntime.reading.values import value_text
 
 _BATCH_BYTES = 2**20
 

@@ -9,8 +9,8 @@ import polars as pl
 from twlearn.reading.files import File
 from twlearn.reading.table import Request, Table, bad_row
 from twruntime.errors import InputError
-from twruntime.lines import MAX_LINE_BYTES
-from twruntime.rawlogs import LineParser
+from twruntime.reading.lines import MAX_LINE_BYTES
+from twruntime.reading.rawlogs import LineParser
 
 _BATCH_BYTES = 2**23
 # RE2 and Polars' engine agree on plain ASCII, except where they read this syntax differently.

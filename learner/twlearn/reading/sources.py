@@ -16,8 +16,8 @@ from twlearn.reading.parquet import is_parquet, read_parquet
 from twlearn.reading.table import Request, Table
 from twlearn.reading.texts import first_lines, read_text
 from twlearn.reading.workbooks import sheets_of
-from twruntime.dialects import find_dialect, has_columns
 from twruntime.errors import InputError
+from twruntime.reading.dialects import find_dialect, has_columns
 
 _OLD_WORKBOOK = b"\xd0\xcf\x11\xe0"
 

@@ -8,9 +8,9 @@ import polars as pl
 from twlearn.events import Column
 from twlearn.parallel import map_in_threads
 from twlearn.reading.columns import constant_column, encode_column
-from twruntime.columns import find_column
 from twruntime.errors import InputError
-from twruntime.records import no_such_column
+from twruntime.reading.columns import find_column
+from twruntime.reading.records import no_such_column
 from twruntime.source import Reading
 
 

@@ -13,9 +13,16 @@ from twlearn.reading.files import CHUNK_BYTES, File
 from twlearn.reading.jsonlines import read_json_lines
 from twlearn.reading.rawlogs import read_raw_log
 from twlearn.reading.table import Request, Table
-from twruntime.dialects import MOST_TITLE_LINES, find_dialect, find_encoding, has_columns, is_json_line, raw_parser_for
 from twruntime.errors import InputError
-from twruntime.rawlogs import LineParser
+from twruntime.reading.dialects import (
+    MOST_TITLE_LINES,
+    find_dialect,
+    find_encoding,
+    has_columns,
+    is_json_line,
+    raw_parser_for,
+)
+from twruntime.reading.rawlogs import LineParser
 
 _HEAD_BYTES = 2**22
 

@@ -15,9 +15,9 @@ from twlearn.reading.table import Request, Table, bad_row
 from twlearn.reading.times import python_cells, split_seconds, usual_times
 from twruntime.durations import SECOND
 from twruntime.errors import AmbiguousDateError, InputError
+from twruntime.reading.spellings import DateOrder
+from twruntime.reading.times import TimeReader, date_order_of
 from twruntime.source import Reading
-from twruntime.spellings import DateOrder
-from twruntime.times import TimeReader, date_order_of
 
 
 def stream_times(

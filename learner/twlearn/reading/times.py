@@ -6,8 +6,8 @@ import polars as pl
 from twlearn.events import Times
 from twlearn.reading.isotimes import iso_microseconds
 from twruntime.durations import DAY, SECOND
+from twruntime.reading.times import MAX_TIME, MICROSECONDS_FROM, MILLISECONDS_FROM, MIN_TIME, NANOSECONDS_FROM
 from twruntime.source import Reading
-from twruntime.times import MAX_TIME, MICROSECONDS_FROM, MILLISECONDS_FROM, MIN_TIME, NANOSECONDS_FROM
 
 _MOST_SPELLINGS = 3
 _TO_THE_SECOND = (

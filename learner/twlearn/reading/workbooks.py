@@ -10,7 +10,7 @@ from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, Shee
 
 from twlearn.reading.files import File
 from twruntime.errors import InputError
-from twruntime.values import value_text
+from twruntime.reading.values import value_text
 
 
 def sheets_of(file: File, cleanup: ExitStack) -> list[File]:

@@ -9,8 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from twlearn.comparison import Comparison
-from twlearn.evaluation import Evaluation, RuleFigures
 from twlearn.events import Indices
+from twlearn.measuring.evaluation import Evaluation, RuleFigures
 from twlearn.review.outcomes import Tally, period_length
 from twlearn.review.scope import Scope
 from twlearn.review.wording import counted, day, listed, percent, period_name, roughly

@@ -8,12 +8,12 @@ import numpy as np
 from msgspec.structs import replace
 from numpy.typing import NDArray
 
-from twlearn.alerting import find_alerts
 from twlearn.events import Flags, Indices
-from twlearn.matching import find_firings
-from twlearn.measures import best_firings
+from twlearn.matching.firings import find_firings
+from twlearn.measuring.alerting import find_alerts
+from twlearn.measuring.measures import best_firings
+from twlearn.problem.timeline import Timeline
 from twlearn.review.scope import Scope
-from twlearn.timeline import Timeline
 from twruntime.durations import DAY, HOUR, MINUTE, SECOND
 from twruntime.model import Ruleset
 from twruntime.operating import alerting_rules

@@ -10,9 +10,9 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from twdsl import english, pattern_text
-from twlearn.evaluation import RuleFigures
-from twlearn.measures import Measures
-from twlearn.plot import precision_recall_svg
+from twlearn.measuring.evaluation import RuleFigures
+from twlearn.measuring.measures import Measures
+from twlearn.measuring.plot import precision_recall_svg
 from twlearn.review import wording
 from twlearn.review.flags import rests_on_little
 from twlearn.review.outcomes import period_length

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 from twlearn.baselines import CHEAP_BASELINES
 from twlearn.comparison import Comparison, compare_timelines
-from twlearn.evaluation import Evaluation, evaluate_timeline
-from twlearn.measures import LeadTimes, lead_times
-from twlearn.problem import load_timeline, require_targets
+from twlearn.measuring.evaluation import Evaluation, evaluate_timeline
+from twlearn.measuring.measures import LeadTimes, lead_times
+from twlearn.problem.loading import load_timeline, require_targets
 from twlearn.reading import Source
 from twlearn.review.flags import Flag, about_errors, about_evidence
 from twlearn.review.outcomes import Tally, by_entity, by_period, find_outcomes

@@ -9,10 +9,10 @@ import numpy as np
 from msgspec.structs import replace
 
 from twlearn.events import Indices, Times
-from twlearn.explanation import closest_rule, matched_events
+from twlearn.explanation.progress import closest_rule, matched_events
+from twlearn.problem.timeline import Timeline
 from twlearn.review.outcomes import Outcomes
 from twlearn.review.wording import clipped, roughly
-from twlearn.timeline import Timeline
 from twruntime.model import Ruleset
 from twruntime.operating import alerting_rules
 

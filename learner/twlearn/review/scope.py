@@ -6,9 +6,9 @@ from typing import Literal
 import numpy as np
 
 from twlearn.events import Times
-from twlearn.holdout import held_out_entities
-from twlearn.spans import LearnedSpan
-from twlearn.timeline import Timeline
+from twlearn.problem.holdout import held_out_entities
+from twlearn.problem.spans import LearnedSpan
+from twlearn.problem.timeline import Timeline
 from twruntime.model import Ruleset
 
 

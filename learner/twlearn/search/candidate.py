@@ -5,9 +5,9 @@ from typing import NamedTuple
 import numpy as np
 
 from twlearn.events import Indices
-from twlearn.measures import measure
+from twlearn.measuring.measures import measure
+from twlearn.problem.timeline import Timeline
 from twlearn.search.corpus import Bits, pack
-from twlearn.timeline import Timeline
 from twruntime.model import Pattern
 
 

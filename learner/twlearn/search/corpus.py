@@ -8,9 +8,9 @@ from numba.cpython.unsafe.numbers import trailing_zeros
 from numpy.typing import NDArray
 
 from twlearn.events import Events, Flags, Indices, Times
-from twruntime.jit import StepTable, inner_loop, read_only, step, step_table
-from twruntime.kernel import CLOCK_SHIFT, MATCHED, POSITION
-from twruntime.lowering import Program
+from twruntime.matching.jit import StepTable, inner_loop, read_only, step, step_table
+from twruntime.matching.kernel import CLOCK_SHIFT, MATCHED, POSITION
+from twruntime.matching.lowering import Program
 from twruntime.model import Condition, Pattern, Test
 
 Bits = NDArray[np.uint64]

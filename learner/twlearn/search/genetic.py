@@ -7,10 +7,10 @@ from random import Random
 import numpy as np
 from numpy.typing import NDArray
 
+from twlearn.problem.timeline import Timeline
 from twlearn.search.candidate import Candidate, assess, count_bits
 from twlearn.search.corpus import Corpus
 from twlearn.search.genome import Breeder, Genome
-from twlearn.timeline import Timeline
 from twruntime.model import Pattern, Test
 
 Floats = NDArray[np.float64]

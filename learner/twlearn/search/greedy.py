@@ -4,10 +4,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from twlearn.measures import measure
+from twlearn.measuring.measures import measure
+from twlearn.problem.timeline import Timeline
 from twlearn.search.candidate import Candidate, count_bits
 from twlearn.search.corpus import Corpus
-from twlearn.timeline import Timeline
 from twruntime.model import Pattern
 
 PREDICTION_FACTOR = 2.0

@@ -11,8 +11,8 @@ from numpy.typing import NDArray
 
 from twlearn.events import Flags, Indices, Times
 from twlearn.ordering import count_before
-from twlearn.timeline import Timeline
-from twruntime.jit import jit
+from twlearn.problem.timeline import Timeline
+from twruntime.matching.jit import jit
 
 Units = NDArray[np.uint32]
 

@@ -6,6 +6,7 @@ from typing import Literal, NamedTuple
 from msgspec.structs import replace
 
 from twdsl.subsumption import find_redundant
+from twlearn.problem.timeline import Timeline
 from twlearn.search.corpus import Corpus
 from twlearn.search.edits import single
 from twlearn.search.genetic import GeneticSearch, GeneticSettings
@@ -15,7 +16,6 @@ from twlearn.search.listing import ListSearch
 from twlearn.search.sampling import Sample, sample
 from twlearn.search.ties import in_fixed_order
 from twlearn.search.vocabulary import choose_tests, favoured_tests
-from twlearn.timeline import Timeline
 from twruntime.model import Pattern, Ruleset, Test
 
 Method = Literal["default", "paper"]

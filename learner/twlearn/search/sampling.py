@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from twlearn.events import Flags, Indices, Times
+from twlearn.problem.timeline import Timeline
 from twlearn.search.pool import longest_duration
-from twlearn.timeline import Timeline
 
 Keys = NDArray[np.int64]
 

@@ -9,7 +9,7 @@ from twlearn.events import Indices, Times
 from twlearn.search.candidate import count_bits
 from twlearn.search.corpus import Bits, Corpus
 from twlearn.search.ledger import Ledger
-from twruntime.jit import jit
+from twruntime.matching.jit import jit
 from twruntime.model import Pattern, Test
 
 _NEVER = 31

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from twlearn.search.ledger import Coverage, Ledger, Units
-from twruntime.jit import jit, subroutine
+from twruntime.matching.jit import jit, subroutine
 
 Floats = NDArray[np.float64]
 

@@ -7,13 +7,13 @@ import numpy as np
 from msgspec.structs import replace
 
 from twlearn.events import Flags, Indices, Times
+from twlearn.problem.timeline import Timeline
 from twlearn.search import edits
 from twlearn.search.corpus import Corpus
 from twlearn.search.ledger import open_ledger
 from twlearn.search.methods import MOST_RULES
 from twlearn.search.screening import Screen
 from twlearn.search.vocabulary import choose_tests
-from twlearn.timeline import Timeline
 from twruntime.durations import DAY, HOUR, MINUTE, SECOND
 from twruntime.model import Pattern, Unless
 

@@ -6,8 +6,8 @@ from functools import cache
 import numpy as np
 
 from twlearn.events import Column, Events, Indices
+from twlearn.problem.timeline import Timeline
 from twlearn.search.corpus import Corpus
-from twlearn.timeline import Timeline
 from twruntime.model import Pattern
 
 _COINCIDENCES = 0.015

@@ -7,8 +7,8 @@ from numpy.typing import NDArray
 
 from twlearn.events import Events
 from twlearn.ordering import count_before
+from twlearn.problem.timeline import Timeline
 from twlearn.search.ledger import Ledger
-from twlearn.timeline import Timeline
 from twruntime.model import Condition, Ruleset, Test
 
 _COMMON_VALUES = 20

@@ -14,8 +14,15 @@ from twlearn.reading import read_columns
 from twlearn.reading.timecolumns import TimeCells
 from twruntime.durations import DAY, SECOND
 from twruntime.errors import AmbiguousDateError, InputError
+from twruntime.reading.times import (
+    MAX_TIME,
+    MICROSECONDS_FROM,
+    MILLISECONDS_FROM,
+    MIN_TIME,
+    NANOSECONDS_FROM,
+    TimeReader,
+)
 from twruntime.source import Reading
-from twruntime.times import MAX_TIME, MICROSECONDS_FROM, MILLISECONDS_FROM, MIN_TIME, NANOSECONDS_FROM, TimeReader
 
 _BATCHES_PER_CHUNK = 16
 """Spark's batches, of 10,000 rows by default, are too small to be worth a round of calls each."""

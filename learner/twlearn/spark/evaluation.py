@@ -13,22 +13,22 @@ import polars as pl
 from numpy.typing import NDArray
 from pyspark.sql import DataFrame
 
-from twlearn.evaluation import Evaluation, evaluate_found
 from twlearn.events import Column, Events
-from twlearn.matching import Firings
-from twlearn.problem import ValueCounts, columns_needed, read_targets, require_targets, timeline_of
+from twlearn.matching.firings import Firings
+from twlearn.measuring.evaluation import Evaluation, evaluate_found
+from twlearn.measuring.thinning import Thinner
+from twlearn.problem.loading import ValueCounts, columns_needed, read_targets, require_targets, timeline_of
+from twlearn.problem.spans import LearnedSpan, Moment, read_moment, window
+from twlearn.problem.timeline import Targets, Timeline
 from twlearn.reading import Source
 from twlearn.reading.columns import concatenate_columns
-from twlearn.spans import LearnedSpan, Moment, read_moment, window
 from twlearn.spark.partitions import collect_chunks
 from twlearn.spark.rows import Rows, read_rows
 from twlearn.spark.sessions import plain_errors
-from twlearn.thinning import Thinner
-from twlearn.timeline import Targets, Timeline
 from twruntime.errors import InputError, TimeweaverWarning
 from twruntime.model import Ruleset
+from twruntime.reading.times import format_time
 from twruntime.source import Reading
-from twruntime.times import format_time
 from twruntime.validation import validate
 
 

@@ -10,14 +10,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from twlearn.alerting import find_alerts
-from twlearn.evaluation import AlertFigures, Evaluation, RuleFigures, evaluate_timeline
 from twlearn.events import Flags, Indices, Times
-from twlearn.matching import find_firings
-from twlearn.measures import LeadTimes, Measures, best_firings, leads_by_target
+from twlearn.matching.firings import find_firings
+from twlearn.measuring.alerting import find_alerts
+from twlearn.measuring.evaluation import AlertFigures, Evaluation, RuleFigures, evaluate_timeline
+from twlearn.measuring.measures import LeadTimes, Measures, best_firings, leads_by_target
+from twlearn.measuring.uncertainty import clearly_beats, count_incidents, probability_interval
+from twlearn.problem.timeline import Timeline
 from twlearn.spark.sides import Side
-from twlearn.timeline import Timeline
-from twlearn.uncertainty import clearly_beats, count_incidents, probability_interval
 from twruntime.durations import DAY
 from twruntime.model import Ruleset
 

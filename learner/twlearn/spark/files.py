@@ -11,8 +11,8 @@ from pyspark.sql import functions as sql
 from twlearn.reading.parquet import is_parquet
 from twlearn.reading.sources import FilePath
 from twlearn.spark.sessions import plain_errors
-from twruntime.dialects import find_dialect, find_encoding
 from twruntime.errors import InputError
+from twruntime.reading.dialects import find_dialect, find_encoding
 
 _LINES_SEEN = 1000
 

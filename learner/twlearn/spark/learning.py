@@ -5,24 +5,24 @@ from functools import partial
 
 from pyspark.sql import DataFrame
 
-from twlearn.availability import unavailable_features
-from twlearn.holdout import HoldoutBy
-from twlearn.learning import Learned, Progress, best_top, conclude, listed
-from twlearn.matching import find_firings
-from twlearn.overlaps import Overlaps
-from twlearn.preparation import Duration, check_holdout, feature_notes, hold_out, merge_bursts, with_durations
-from twlearn.problem import columns_needed, require_targets
+from twlearn.learning.learner import Learned, Progress, best_top, conclude, listed
+from twlearn.learning.preparation import Duration, check_holdout, feature_notes, hold_out, merge_bursts, with_durations
+from twlearn.matching.firings import find_firings
+from twlearn.measuring.overlaps import Overlaps
+from twlearn.problem.availability import unavailable_features
+from twlearn.problem.holdout import HoldoutBy
+from twlearn.problem.loading import columns_needed, require_targets
+from twlearn.problem.spans import LearnedSpan
+from twlearn.problem.statement import Names, state_problem
+from twlearn.problem.timeline import Timeline
 from twlearn.reading import Source
 from twlearn.search.methods import Found, Method, Start, find_rules_in
-from twlearn.spans import LearnedSpan
 from twlearn.spark.evaluation import thin
 from twlearn.spark.figures import evaluate_side
 from twlearn.spark.rows import read_rows
 from twlearn.spark.sampling import sample
 from twlearn.spark.sessions import plain_errors
 from twlearn.spark.sides import Side, sides
-from twlearn.statement import Names, state_problem
-from twlearn.timeline import Timeline
 from twruntime.errors import InputError
 from twruntime.model import Ruleset
 from twruntime.operating import with_top

@@ -21,7 +21,7 @@ from twlearn.spark.sessions import plain_errors
 from twruntime.durations import SECOND
 from twruntime.errors import InputError, TimeweaverWarning
 from twruntime.model import Ruleset
-from twruntime.records import no_such_column
+from twruntime.reading.records import no_such_column
 from twruntime.source import Reading
 
 _ORIGIN = "the data frame"
@@ -120,7 +120,7 @@ def _normalized(raw: DataFrame, ruleset: Ruleset, features: tuple[str, ...], rea
 
 
 def _entity_name(parts: Sequence[Column]) -> Column:
-    """As `twruntime.values.entity_name`."""
+    """As `twruntime.reading.values.entity_name`."""
     if len(parts) < 2:
         return parts[0] if parts else sql.lit("")
     pieces = [piece for part in parts for piece in (sql.lit("/"), sql.regexp_replace(part, r"[\\/]", r"\\$0"))]

@@ -7,13 +7,13 @@ from functools import partial
 
 import numpy as np
 
-from twlearn.chunking import join_events
 from twlearn.events import Events, Flags
-from twlearn.problem import timeline_with
+from twlearn.matching.chunking import join_events
+from twlearn.problem.loading import timeline_with
+from twlearn.problem.spans import LearnedSpan
+from twlearn.problem.timeline import Timeline
 from twlearn.search.sampling import MOST_EVENTS, Keys, Sample, Stretches, chances, unsampled
-from twlearn.spans import LearnedSpan
 from twlearn.spark.sides import Side, by_name
-from twlearn.timeline import Timeline
 from twruntime.errors import InputError
 
 _MOST_ON_DRIVER = 10_000_000

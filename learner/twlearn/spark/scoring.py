@@ -14,8 +14,8 @@ from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as sql
 
 from twlearn.events import Events
-from twlearn.matching import find_firings
-from twlearn.scoring import firings_csv, texts_of
+from twlearn.matching.firings import find_firings
+from twlearn.matching.scoring import firings_csv, texts_of
 from twlearn.spark.cells import in_tables
 from twlearn.spark.partitions import events_of, order_keys, sorted_partitions
 from twlearn.spark.rows import Rows, is_among, read_rows

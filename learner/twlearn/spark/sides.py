@@ -7,13 +7,13 @@ from typing import TypeVar
 
 import numpy as np
 
-from twlearn.chunking import join_events
 from twlearn.events import Column, Events
-from twlearn.holdout import Split, held_out_entities
-from twlearn.problem import timeline_with
+from twlearn.matching.chunking import join_events
+from twlearn.problem.holdout import Split, held_out_entities
+from twlearn.problem.loading import timeline_with
+from twlearn.problem.timeline import Timeline
 from twlearn.spark.partitions import collect_chunks
 from twlearn.spark.rows import Rows
-from twlearn.timeline import Timeline
 from twruntime.model import Ruleset
 
 _Result = TypeVar("_Result")

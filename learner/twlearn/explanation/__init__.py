@@ -1,0 +1,1 @@
+"""Why a rule fired, and why a target was missed."""

@@ -1,0 +1,1 @@
+"""Everything that writes rules: `learn`, `improve`, `simplify` and `distill`."""

@@ -1,0 +1,1 @@
+"""From a ruleset and a table of events to firings."""

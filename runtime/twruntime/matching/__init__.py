@@ -1,0 +1,1 @@
+"""From patterns to steps, and the one kernel that runs them, plain or compiled."""

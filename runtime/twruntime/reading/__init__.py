@@ -1,0 +1,1 @@
+"""How a line becomes an event. Bulk readers apply these same rules."""

@@ -1,0 +1,77 @@
+"""How a raw cell becomes a value, and how values name an entity."""
+
+from collections.abc import Sequence
+from datetime import date, datetime
+from decimal import Decimal
+from enum import Enum
+
+import msgspec
+
+from twruntime.reading.times import format_time, parse_time
+
+# From here on JSON writers spell whole numbers with an exponent, and so do we.
+_LARGEST_PLAIN_NUMBER = 1e21
+_encode_json = msgspec.json.Encoder(order="sorted", enc_hook=lambda raw: getattr(raw, "tolist", raw.__str__)()).encode
+
+
+def value_text(raw: object) -> str | None:
+    """Return the value that a cell holds, or None if it is missing.
+
+    >>> [value_text(raw) for raw in (17, 17.0, " 17 ", "017", True, "NA", "", None)]
+    ['17', '17', '17', '017', 'true', 'NA', None, None]
+    """
+    if type(raw) is str:
+        return raw.strip() or None
+    if type(raw) is int:
+        return str(raw)
+    if raw is None:
+        return None
+    if type(raw) is bool:
+        return "true" if raw else "false"
+    if isinstance(raw, float):
+        if raw.is_integer() and abs(raw) < _LARGEST_PLAIN_NUMBER:
+            return str(int(raw))
+        return float.__repr__(raw) if raw == raw else None
+    return _object_text(raw)
+
+
+def _object_text(raw: object) -> str | None:
+    """Spell what programs and data frames hold besides JSON's scalars. numpy and pandas are known by shape alone."""
+    if isinstance(raw, Enum):
+        return value_text(raw.value)
+    if isinstance(raw, dict | list | tuple):
+        return _encode_json(raw).decode()
+    if isinstance(raw, bytes):
+        return value_text(raw.decode(errors="backslashreplace"))
+    if isinstance(raw, Decimal):
+        return value_text(int(raw) if raw.is_finite() and raw == int(raw) else float(raw))
+    if type(raw).__name__ in ("NAType", "NaTType"):
+        return None
+    if isinstance(raw, datetime):
+        return format_time(parse_time(raw))
+    if isinstance(raw, date):
+        return raw.isoformat()
+    if hasattr(raw, "dtype") and hasattr(raw, "tolist"):
+        if raw.dtype.kind == "M":
+            return format_time(parse_time(raw)) if raw == raw else None
+        if raw.dtype.kind == "f" and not getattr(raw, "ndim", 0):
+            # Widening a float32 would turn 0.1 into 0.10000000149011612.
+            return value_text(float(str(raw)))
+        return value_text(raw.tolist())
+    return str(raw).strip() or None
+
+
+def entity_name(parts: Sequence[str | None]) -> str | None:
+    r"""Name the entity whose columns have these values. It has no name if any is missing.
+
+    >>> entity_name(["rack/1"]), entity_name(["rack", "1"]), entity_name(["a/b", "c"]), entity_name(["a", None])
+    ('rack/1', 'rack/1', 'a\\/b/c', None)
+    """
+    if len(parts) == 1:
+        return parts[0]
+    escaped = []
+    for part in parts:
+        if part is None:
+            return None
+        escaped.append(part.replace("\\", "\\\\").replace("/", "\\/"))
+    return "/".join(escaped)

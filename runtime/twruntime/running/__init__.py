@@ -1,0 +1,1 @@
+"""What lies under `twrun`: its inputs, its run loop, its output and its saved state."""

@@ -1,0 +1,246 @@
+"""From the bytes of one log to its events. A line that cannot be used is rejected, and the feed goes on."""
+
+from collections.abc import Callable, Collection, Sequence
+from contextlib import suppress
+from datetime import datetime
+
+from msgspec import Struct, field
+from msgspec.structs import replace
+
+from twruntime.errors import AmbiguousDateError, InputError
+from twruntime.model import Ruleset
+from twruntime.reading.attributes import Attributes
+from twruntime.reading.blocks import BlockReader, Column
+from twruntime.reading.columns import ABSENT, KeyFinder
+from twruntime.reading.duplicates import Duplicates
+from twruntime.reading.jsonlines import decode_line
+from twruntime.reading.layouts import Batches, Layout, LayoutState
+from twruntime.reading.lettercase import CaseWatch
+from twruntime.reading.lines import LineSplitter
+from twruntime.reading.records import Record, RecordReader, no_such_column
+from twruntime.reading.times import MIN_TIME, date_order_of
+from twruntime.running.rejects import NO_ENTITY, UNREADABLE, Rejects
+from twruntime.source import Reading
+
+_EVENTS_BEFORE_WARNING = 1_000
+_FEWEST_LINES_IN_BLOCK = 4
+
+
+class Batch(Struct):
+    """Events by column, with the lines that they came from."""
+
+    rows: Sequence[int]
+    entities: list[str]
+    times: list[int]
+    columns: list[Column]
+    """One for each tested feature."""
+    origins: Sequence[str]
+    numbers: Sequence[int]
+    lines: Sequence[bytes]
+
+
+class FeedState(Struct):
+    splitter: LineSplitter = field(default_factory=LineSplitter)
+    layout: LayoutState = field(default_factory=LayoutState)
+    times: tuple[datetime | None, int] = (None, MIN_TIME)
+    date_order: str | None = None
+    """The one that the file has proved."""
+    duplicates: bytearray = field(default_factory=bytearray)
+    took_unfinished: bool = False
+    """Whether the last line was read without its end, which may yet come."""
+
+
+class Feed:
+    """Reads one source, which messages call `origin`. The rows of each batch count from 0 within its lines.
+
+    `reread` gives the lines of a file anew. A source that is not `finite` may have more to tell later. One that is
+    not `alone` may lack features that others have.
+    """
+
+    def __init__(
+        self,
+        ruleset: Ruleset,
+        origin: str,
+        rejects: Rejects,
+        attributes: Attributes | None = None,
+        state: FeedState | None = None,
+        reread: Callable[[], Batches] | None = None,
+        finite: bool = False,
+        alone: bool = True,
+    ) -> None:
+        self._ruleset, self._origin, self._rejects, self._attributes = ruleset, origin, rejects, attributes
+        self._state = state or FeedState()
+        self._reread, self._finite = reread, finite
+        self._reading = Reading.of(ruleset)
+        self._reader = self._new_reader(self._state.times)
+        self._duplicates = Duplicates(self._state.duplicates) if self._reading.drop_duplicates else None
+        self._case = CaseWatch(ruleset)
+        self._features = ruleset.tested_features()
+        features = [name for name in self._features if not (attributes and name in attributes.columns)]
+        self._wanted = tuple(dict.fromkeys((ruleset.time, *ruleset.entity, *features)))
+        self._keys = KeyFinder(self._wanted)
+        self._optional = () if alone else self._wanted[len({ruleset.time, *ruleset.entity}) :]
+        self._layout = self._new_layout(self._state.layout)
+        self._blocks = None
+        if not self._duplicates:
+            with suppress(ValueError):
+                self._blocks = BlockReader(ruleset, self._wanted, attributes)
+        self.unseen_features = set(features)
+        self.had_ambiguous_date = False
+        self.events = 0
+        # A live stream may take long to bring more events.
+        self._warn_at = _EVENTS_BEFORE_WARNING if finite else 1
+
+    @property
+    def state(self) -> FeedState:
+        """Not a copy: it is to be encoded at once, or handed to the feed that takes over."""
+        self._state.times = self._reader.times.state
+        return self._state
+
+    def read(self, data: bytes) -> tuple[Batch, int]:
+        """The events that these bytes complete, and the number of rows, skipped ones included."""
+        lines = self._state.splitter.split(data)
+        if lines and self._state.took_unfinished:
+            self._state.took_unfinished = False
+            if not lines[0].strip():
+                del lines[0]
+        return self._events(*self._layout.take(lines))
+
+    def finish(self, may_grow: bool = False) -> tuple[Batch, int]:
+        """`read` for what is left at the end. If the file `may_grow`, half a JSON object waits for its other half."""
+        lines = self._state.splitter.rest()
+        if lines and may_grow and self._layout.decode is decode_line and _is_half_written(lines[-1]):
+            self._state.splitter.unfinished += lines.pop()
+            self._rejects.report(f"{self._origin}: the last line is not complete, and is left for the next run")
+        elif lines:
+            self._state.took_unfinished = True
+        batch, rows = self._events(*self._layout.take(lines, is_last=True))
+        try:
+            self._layout.finish()
+        except InputError as error:
+            self._reject(UNREADABLE, self._state.layout.line, b"", str(error))
+            rows += 1
+        return batch, rows
+
+    def start_over(self) -> None:
+        """Go on with a new file or pipe, which may have its own header. The year and the repeated hour carry over."""
+        state = self._state
+        if state.splitter.unfinished:
+            cut = bytes(state.splitter.unfinished)
+            self._rejects.add(UNREADABLE, self._origin, state.layout.line + 1, cut, "the line was cut off by a stop")
+        state.splitter, state.took_unfinished = LineSplitter(), False
+        state.layout = LayoutState(earlier=state.layout.format or state.layout.earlier)
+        self._layout = self._new_layout(state.layout)
+
+    def count_rows(self, batches: Batches) -> int:
+        """How many rows a whole file has. Changes no state."""
+        layout, count = self._new_layout(None), 0
+        for _, lines in layout.taken(batches):
+            is_json = layout.decode is decode_line
+            for line in lines:
+                try:
+                    count += (is_json and line[:1] == b"{") or layout.decode(line) is not None
+                except InputError:
+                    count += 1
+        return count + bool(layout.state.table.held)
+
+    def about_unseen(self, what: str) -> str:
+        names = ", ".join(map(repr, sorted(self.unseen_features)))
+        is_attribute = not self.unseen_features.isdisjoint(self._reading.attributes)
+        hint = "; give the side table with --attributes" if is_attribute else ""
+        return f"{self._origin}: the rules test {names}, which {what}{hint}"
+
+    def _events(self, first: int, lines: list[bytes]) -> tuple[Batch, int]:
+        block = None
+        if self._blocks and self._layout.decode is decode_line and len(lines) >= _FEWEST_LINES_IN_BLOCK:
+            block = self._blocks.read(lines, self._reader)
+        distinct: Sequence[Collection[str | None]]
+        if block:
+            rows, distinct = len(lines), block.distinct
+            origins, numbers = [self._origin] * rows, range(first, first + rows)
+            batch = Batch(range(rows), block.entities, block.times, block.columns, origins, numbers, lines)
+            self.unseen_features &= block.absent
+            self.events += rows
+        else:
+            batch, rows = self._line_by_line(first, lines)
+            distinct = [set(column) for column in batch.columns]
+        for place, value, message in self._case.check(distinct):
+            self._rejects.report(f"{self._origin}:{batch.numbers[batch.columns[place].index(value)]}: {message}")
+        if self._warn_at and self.events >= self._warn_at and self.unseen_features:
+            self._rejects.report(self.about_unseen("no event has had so far"))
+            self._warn_at = 0
+        return batch, rows
+
+    def _line_by_line(self, first: int, lines: list[bytes]) -> tuple[Batch, int]:
+        layout, unseen, events, rows = self._layout, self.unseen_features, [], 0
+        for number, line in enumerate(lines, first):
+            try:
+                record = layout.decode(line)
+                if record is None:
+                    continue
+                moment, entity = self._time(record), self._reader.entity(record)
+                if entity is None:
+                    self._reject(NO_ENTITY, number, line, self._why_no_entity(record))
+                elif not (self._duplicates and self._duplicates.repeats(record)):
+                    if self._attributes:
+                        record.update(self._attributes.of(entity))
+                    values = self._reader.values(record)
+                    events.append((rows, entity, moment, layout.start_of_row(number), layout.row_text(line), *values))
+                    self.events += 1
+                    if unseen:
+                        unseen -= {name for name in unseen if self._keys.cell(name, record) is not ABSENT}
+            except InputError as error:
+                if isinstance(error, AmbiguousDateError):
+                    if self._finite:
+                        raise AmbiguousDateError(f"{self._origin}:{layout.start_of_row(number)}: {error}") from None
+                    self.had_ambiguous_date = True
+                self._reject(UNREADABLE, number, line, str(error))
+            rows += 1
+        fields = list(map(list, zip(*events, strict=True))) or [[] for _ in range(5 + len(self._features))]
+        places, entities, times, numbers, texts, *columns = fields
+        return Batch(places, entities, times, columns, [self._origin] * len(events), numbers, texts), rows
+
+    def _time(self, record: Record) -> int:
+        try:
+            return self._reader.time(record)
+        except AmbiguousDateError:
+            self._settle_date_order()
+            return self._reader.time(record)
+
+    def _settle_date_order(self) -> None:
+        """Take the order that the whole file proves, as batch reading does."""
+        reread, self._reread = self._reread, None
+        if reread is None:
+            return
+        rows = self._new_layout(None).records(reread())
+        cells = (self._keys.cell(self._ruleset.time, row) for _, row in rows if isinstance(row, dict))
+        try:
+            self._state.date_order = date_order_of(cell for cell in cells if cell is not ABSENT)
+        except InputError as error:
+            raise AmbiguousDateError(str(error)) from None
+        self._reader = self._new_reader(self._reader.times.state)
+
+    def _new_layout(self, state: LayoutState | None) -> Layout:
+        return Layout(self._origin, self._wanted, self._reading, state, self._optional)
+
+    def _new_reader(self, times: tuple[datetime | None, int]) -> RecordReader:
+        order = self._reading.date_order or self._state.date_order
+        reader = RecordReader(self._ruleset, replace(self._reading, date_order=order))
+        reader.times.state = times
+        return reader
+
+    def _why_no_entity(self, record: Record) -> str:
+        reason = f"the row has no entity ({', '.join(self._ruleset.entity)})"
+        absent = [name for name in self._ruleset.entity if self._keys.cell(name, record) is ABSENT]
+        return f"{reason}: {no_such_column(absent[0], record)}" if absent and not self.events else reason
+
+    def _reject(self, cause: str, number: int, line: bytes, reason: str) -> None:
+        self._rejects.add(cause, self._origin, self._layout.start_of_row(number), self._layout.row_text(line), reason)
+
+
+def _is_half_written(line: bytes) -> bool:
+    try:
+        decode_line(line)
+    except InputError:
+        return line.startswith(b"{")
+    return False

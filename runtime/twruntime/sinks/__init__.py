@@ -1,0 +1,1 @@
+"""Getting alerts to webhooks and Alertmanager, whatever the network does."""
