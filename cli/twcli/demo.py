@@ -14,8 +14,8 @@ import twdsl
 from twcli.arguments import Subparsers
 from twcli.display import counted, progress
 from twruntime.figures import figures_of
+from twruntime.instants import format_time
 from twruntime.operating import alerting_rules
-from twruntime.reading.times import format_time
 
 if TYPE_CHECKING:
     from twlearn.demo import Demo

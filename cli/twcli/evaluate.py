@@ -17,8 +17,8 @@ from twcli.arguments import (
 )
 from twcli.display import counted, print_evaluation, say
 from twruntime.errors import InputError
+from twruntime.instants import format_time
 from twruntime.model import Ruleset
-from twruntime.reading.times import format_time
 from twruntime.source import Reading
 
 if TYPE_CHECKING:

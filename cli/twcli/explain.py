@@ -8,7 +8,7 @@ from twcli.display import counted, printable
 from twdsl.decompiler import spell
 from twdsl.english import describe_rules
 from twruntime.errors import InputError
-from twruntime.reading.times import format_time
+from twruntime.instants import format_time
 
 if TYPE_CHECKING:
     from twlearn.explanation.reports import EventRecord, ExplainedRow, ExplainedTargets, Finding

@@ -18,7 +18,7 @@ from twcli.arguments import (
 )
 from twcli.display import counted, printable
 from twruntime.durations import format_duration
-from twruntime.reading.times import format_time
+from twruntime.instants import format_time
 
 if TYPE_CHECKING:
     from twlearn.inspection import Inspection

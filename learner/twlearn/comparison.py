@@ -20,9 +20,9 @@ from twlearn.problem.spans import LearnedSpan
 from twlearn.problem.timeline import Timeline
 from twlearn.reading import Source
 from twruntime.errors import InputError
+from twruntime.instants import format_time
 from twruntime.model import Ruleset
 from twruntime.operating import alerting_rules
-from twruntime.reading.times import format_time
 
 RULES = "Timeweaver"
 

@@ -6,8 +6,8 @@ from twdsl.changes import Changes, find_changes
 from twlearn.measuring.outcomes import Outcomes, deployed_outcomes
 from twlearn.reading import Source
 from twruntime.errors import InputError
+from twruntime.instants import format_time
 from twruntime.model import Ruleset
-from twruntime.reading.times import format_time
 
 
 @dataclass(frozen=True)

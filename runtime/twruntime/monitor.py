@@ -13,12 +13,13 @@ from msgspec import Struct
 
 from twruntime.durations import SECOND
 from twruntime.errors import InputError, OutOfOrderError
+from twruntime.instants import EPOCH, format_time
 from twruntime.matching import kernel
 from twruntime.matching.index import StepIndex
 from twruntime.matching.warmup import Warmup, has_numba
 from twruntime.model import Ruleset
 from twruntime.reading.records import RecordReader
-from twruntime.reading.times import EPOCH, MILLISECONDS_FROM, format_time, times_of_one_kind
+from twruntime.reading.times import MILLISECONDS_FROM, times_of_one_kind
 from twruntime.source import Reading
 from twruntime.streaming import snapshots
 from twruntime.streaming.snapshots import Layout, SavedEntity, Snapshot, Transfer

@@ -7,8 +7,8 @@ import msgspec
 
 from twruntime.durations import SECOND
 from twruntime.figures import Figures, figures_of
+from twruntime.instants import EPOCH, MAX_TIME
 from twruntime.model import Ruleset
-from twruntime.reading.times import EPOCH, MAX_TIME
 from twruntime.twb import checksum
 
 _MICROSECOND = timedelta(microseconds=1)

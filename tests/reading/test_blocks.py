@@ -7,8 +7,8 @@ from hypothesis import strategies as st
 
 from twlearn.reading import read_events
 from twruntime import InputError
+from twruntime.instants import format_time
 from twruntime.model import Ruleset
-from twruntime.reading.times import format_time
 from twruntime.source import Reading
 
 RULESET = Ruleset("t", ("c",))

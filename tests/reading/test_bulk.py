@@ -18,9 +18,10 @@ from twlearn.reading import iso_times, read_events
 from twlearn.reading.columns import encode_column
 from twlearn.reading.timecolumns import encode_times
 from twruntime.errors import InputError
+from twruntime.instants import MAX_TIME, MIN_TIME, format_time
 from twruntime.model import Condition, Group, Member, Pattern, Rule, Ruleset
 from twruntime.reading.records import RecordReader
-from twruntime.reading.times import MAX_TIME, MIN_TIME, format_time, parse_time
+from twruntime.reading.times import parse_time
 from twruntime.reading.values import value_text
 
 RULE = Rule("r", Pattern(0, (Group((Member((Condition("code", ("1",)),)),)),)))

@@ -10,7 +10,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from twruntime.errors import InputError
-from twruntime.reading.times import MAX_TIME, MIN_TIME, format_time, parse_time
+from twruntime.instants import MAX_TIME, MIN_TIME, format_time
+from twruntime.reading.times import parse_time
 from twruntime.reading.values import entity_name, value_text
 
 

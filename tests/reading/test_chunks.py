@@ -15,7 +15,8 @@ from twlearn.measuring.evaluation import evaluate
 from twlearn.reading import Input
 from twlearn.reading.isotimes import iso_microseconds
 from twruntime.errors import InputError
-from twruntime.reading.times import format_time, parse_time
+from twruntime.instants import format_time
+from twruntime.reading.times import parse_time
 
 RULES = """
 time time entity host features code target <code=F> warning 2s monitoring 6s

@@ -3,7 +3,8 @@ from datetime import UTC, datetime
 import pytest
 
 from twruntime.errors import AmbiguousDateError, InputError
-from twruntime.reading.times import TimeReader, date_order_of, format_time
+from twruntime.instants import format_time
+from twruntime.reading.times import TimeReader, date_order_of
 from twruntime.source import Reading
 
 

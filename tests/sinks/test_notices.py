@@ -5,8 +5,8 @@ from hypothesis import strategies as st
 from msgspec.structs import replace
 
 from twruntime.figures import fingerprint
+from twruntime.instants import MAX_TIME, MIN_TIME, format_time
 from twruntime.notices import Notices
-from twruntime.reading.times import MAX_TIME, MIN_TIME, format_time
 from twruntime.twb import checksum
 
 

@@ -15,9 +15,9 @@ from twlearn.problem.spans import Moment, read_moment
 from twlearn.problem.timeline import Timeline
 from twlearn.reading import Source, read_events
 from twruntime.errors import InputError
+from twruntime.instants import format_time
 from twruntime.model import Ruleset
 from twruntime.operating import alerting_rules
-from twruntime.reading.times import format_time
 
 
 @dataclass(frozen=True)

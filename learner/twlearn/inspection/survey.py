@@ -23,8 +23,8 @@ from twlearn.reading import Input, Source, read_columns, read_events
 from twlearn.reading.files import matching_paths
 from twruntime.durations import SECOND
 from twruntime.errors import InputError, TimeweaverWarning
+from twruntime.instants import format_time
 from twruntime.reading.columns import find_column
-from twruntime.reading.times import format_time
 from twruntime.source import Reading
 
 _MOST_FEATURES = 12

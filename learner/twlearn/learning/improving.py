@@ -24,9 +24,9 @@ from twlearn.problem.timeline import Timeline
 from twlearn.reading import Source
 from twlearn.search.methods import MOST_RULES, Start, find_rules_from
 from twruntime.errors import InputError
+from twruntime.instants import format_time
 from twruntime.model import Pattern, Rule, Ruleset
 from twruntime.operating import alerting_rules, with_top
-from twruntime.reading.times import format_time
 from twruntime.source import Reading
 
 MOST_OLD_RULES = 200

@@ -18,8 +18,8 @@ from twlearn.problem.timeline import Timeline
 from twlearn.reading import Source
 from twruntime.durations import SECOND, format_duration, parse_duration
 from twruntime.errors import InputError
+from twruntime.instants import format_time
 from twruntime.model import Ruleset
-from twruntime.reading.times import format_time
 from twruntime.source import Reading
 from twruntime.validation import validate
 

@@ -17,8 +17,8 @@ from twlearn.problem.timeline import Targets, Timeline
 from twlearn.reading import Source, read_events
 from twlearn.reading.lettercase import commonest_first
 from twruntime.errors import InputError, RulesetError
+from twruntime.instants import format_time
 from twruntime.model import Condition, Ruleset, Test
-from twruntime.reading.times import format_time
 from twruntime.source import Reading
 
 ValueCounts = dict[str, Counter[str | None]]

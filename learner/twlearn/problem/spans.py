@@ -9,8 +9,9 @@ from twlearn.problem.holdout import Split, held_out_entities
 from twlearn.problem.timeline import Timeline
 from twruntime.durations import SECOND
 from twruntime.errors import InputError, RulesetError
+from twruntime.instants import MAX_TIME, MIN_TIME, format_time
 from twruntime.model import Fields, Ruleset
-from twruntime.reading.times import MAX_TIME, MIN_TIME, TimeReader, format_time, parse_time
+from twruntime.reading.times import TimeReader, parse_time
 from twruntime.source import Reading
 
 Moment = str | float | datetime

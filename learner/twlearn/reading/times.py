@@ -6,7 +6,8 @@ import polars as pl
 from twlearn.events import Times
 from twlearn.reading.isotimes import iso_microseconds
 from twruntime.durations import DAY, SECOND
-from twruntime.reading.times import MAX_TIME, MICROSECONDS_FROM, MILLISECONDS_FROM, MIN_TIME, NANOSECONDS_FROM
+from twruntime.instants import MAX_TIME, MIN_TIME
+from twruntime.reading.times import MICROSECONDS_FROM, MILLISECONDS_FROM, NANOSECONDS_FROM
 from twruntime.source import Reading
 
 _MOST_SPELLINGS = 3

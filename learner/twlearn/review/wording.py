@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 
 from twruntime.durations import DAY, HOUR, MINUTE, SECOND
-from twruntime.reading.times import MAX_TIME, MIN_TIME, format_time
+from twruntime.instants import MAX_TIME, MIN_TIME, format_time
 
 _UNITS = ("day", 2 * DAY, DAY), ("hour", HOUR, HOUR), ("minute", MINUTE, MINUTE)
 _NAMES_SHOWN = 6

@@ -14,14 +14,8 @@ from twlearn.reading import read_columns
 from twlearn.reading.timecolumns import TimeCells
 from twruntime.durations import DAY, SECOND
 from twruntime.errors import AmbiguousDateError, InputError
-from twruntime.reading.times import (
-    MAX_TIME,
-    MICROSECONDS_FROM,
-    MILLISECONDS_FROM,
-    MIN_TIME,
-    NANOSECONDS_FROM,
-    TimeReader,
-)
+from twruntime.instants import MAX_TIME, MIN_TIME
+from twruntime.reading.times import MICROSECONDS_FROM, MILLISECONDS_FROM, NANOSECONDS_FROM, TimeReader
 from twruntime.source import Reading
 
 _BATCHES_PER_CHUNK = 16

@@ -26,8 +26,8 @@ from twlearn.spark.partitions import collect_chunks
 from twlearn.spark.rows import Rows, read_rows
 from twlearn.spark.sessions import plain_errors
 from twruntime.errors import InputError, TimeweaverWarning
+from twruntime.instants import format_time
 from twruntime.model import Ruleset
-from twruntime.reading.times import format_time
 from twruntime.source import Reading
 from twruntime.validation import validate
 

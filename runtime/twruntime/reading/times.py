@@ -14,16 +14,10 @@ from typing import Any
 
 from twruntime.durations import DAY, SECOND
 from twruntime.errors import InputError
+from twruntime.instants import EPOCH, MAX_TIME, MICROSECOND, MIN_TIME, NAIVE_EPOCH
 from twruntime.reading.spellings import LEAP_YEAR, read_spelled
 from twruntime.reading.spellings import date_order_of as date_order_of
 from twruntime.source import Reading
-
-EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
-_NAIVE_EPOCH = datetime(1970, 1, 1)
-_MICROSECOND = timedelta(microseconds=1)
-
-MIN_TIME = (datetime.min - _NAIVE_EPOCH) // _MICROSECOND
-MAX_TIME = (datetime.max - _NAIVE_EPOCH) // _MICROSECOND
 
 # A number counts seconds or, from these magnitudes on, the unit named.
 MILLISECONDS_FROM = 10**11
@@ -69,15 +63,6 @@ def parse_time(raw: object) -> int:
     if MIN_TIME <= time <= MAX_TIME:
         return time
     raise _out_of_range(raw)
-
-
-def format_time(microseconds: int) -> str:
-    """Spell a time as ISO 8601 in UTC, with six decimals or none.
-
-    >>> format_time(0), format_time(1_500_000)
-    ('1970-01-01T00:00:00Z', '1970-01-01T00:00:01.500000Z')
-    """
-    return (_NAIVE_EPOCH + _MICROSECOND * int(microseconds)).isoformat() + "Z"
 
 
 class TimeReader:
@@ -127,7 +112,7 @@ class TimeReader:
                 except ValueError:
                     pass
                 else:
-                    time = (iso - (_NAIVE_EPOCH if iso.tzinfo is None else EPOCH)) // _MICROSECOND
+                    time = (iso - (NAIVE_EPOCH if iso.tzinfo is None else EPOCH)) // MICROSECOND
                     if MIN_TIME <= time <= MAX_TIME:
                         return time
         read = self._read(raw)
@@ -156,7 +141,7 @@ class TimeReader:
         if not isinstance(raw, str):
             if isinstance(raw, date) or getattr(getattr(raw, "dtype", None), "kind", None) == "M":
                 time = parse_time(raw)
-                return time if getattr(raw, "tzinfo", None) else (_NAIVE_EPOCH + _MICROSECOND * time, True)
+                return time if getattr(raw, "tzinfo", None) else (NAIVE_EPOCH + MICROSECOND * time, True)
             if not (self._format or self._unit) or not isinstance(raw, Real | Decimal) or raw != raw:
                 return parse_time(raw)
         text = str(int(raw) if isinstance(raw, float) and raw.is_integer() else raw).strip()
@@ -224,8 +209,8 @@ def times_of_one_kind(cells: list[Any]) -> list[int] | None:
         with suppress(IndexError, TypeError, ValueError):
             if set(map(itemgetter(13), cells)) == {":"}:
                 moments = list(map(_from_iso_format, cells))
-                epoch = _NAIVE_EPOCH if moments[0].tzinfo is None else EPOCH
-                times = list(map(floordiv, map(sub, moments, repeat(epoch)), repeat(_MICROSECOND)))
+                epoch = NAIVE_EPOCH if moments[0].tzinfo is None else EPOCH
+                times = list(map(floordiv, map(sub, moments, repeat(epoch)), repeat(MICROSECOND)))
                 return times if min(times) >= MIN_TIME and max(times) <= MAX_TIME else None
     elif kinds and kinds <= {int, float}:
         least, most = min(cells), max(cells)  # JSON has no NaN, which would upset these.
@@ -302,7 +287,7 @@ def _from_iso(text: str) -> datetime | None:
 
 
 def _from_datetime(moment: datetime) -> int:
-    return (moment - (_NAIVE_EPOCH if moment.tzinfo is None else EPOCH)) // _MICROSECOND
+    return (moment - (NAIVE_EPOCH if moment.tzinfo is None else EPOCH)) // MICROSECOND
 
 
 def _from_object(raw: object) -> int:

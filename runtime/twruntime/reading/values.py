@@ -7,7 +7,8 @@ from enum import Enum
 
 import msgspec
 
-from twruntime.reading.times import format_time, parse_time
+from twruntime.instants import format_time
+from twruntime.reading.times import parse_time
 
 # From here on JSON writers spell whole numbers with an exponent, and so do we.
 _LARGEST_PLAIN_NUMBER = 1e21

@@ -8,6 +8,7 @@ from msgspec import Struct, field
 from msgspec.structs import replace
 
 from twruntime.errors import AmbiguousDateError, InputError
+from twruntime.instants import MIN_TIME
 from twruntime.model import Ruleset
 from twruntime.reading.attributes import Attributes
 from twruntime.reading.blocks import BlockReader, Column
@@ -18,7 +19,7 @@ from twruntime.reading.layouts import Batches, Layout, LayoutState
 from twruntime.reading.lettercase import CaseWatch
 from twruntime.reading.lines import LineSplitter
 from twruntime.reading.records import Record, RecordReader, no_such_column
-from twruntime.reading.times import MIN_TIME, date_order_of
+from twruntime.reading.times import date_order_of
 from twruntime.running.rejects import NO_ENTITY, UNREADABLE, Rejects
 from twruntime.source import Reading
 

@@ -6,7 +6,7 @@ from itertools import repeat
 
 from msgspec import Struct
 
-from twruntime.reading.times import MIN_TIME
+from twruntime.instants import MIN_TIME
 from twruntime.running.feed import Batch
 
 MOST_WAITING = 20_000

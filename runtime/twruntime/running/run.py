@@ -8,10 +8,10 @@ from msgspec import Struct
 
 from twruntime.durations import SECOND, format_duration
 from twruntime.errors import InputError, TimeweaverError
+from twruntime.instants import format_time
 from twruntime.model import Ruleset
 from twruntime.notices import Notices
 from twruntime.operating import alerting_rules
-from twruntime.reading.times import format_time
 from twruntime.running.feed import Batch
 from twruntime.running.metrics import Readings
 from twruntime.running.output import Output

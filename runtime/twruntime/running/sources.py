@@ -7,9 +7,9 @@ from contextlib import suppress
 from msgspec import Struct, field
 
 from twruntime.errors import InputError
+from twruntime.instants import MAX_TIME
 from twruntime.model import Ruleset
 from twruntime.reading.attributes import Attributes
-from twruntime.reading.times import MAX_TIME
 from twruntime.running.feed import Batch, Feed, FeedState
 from twruntime.running.inputs import STANDARD_INPUT, LogFile, Pipe, open_input
 from twruntime.running.marks import Mark

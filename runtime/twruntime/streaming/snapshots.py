@@ -17,10 +17,10 @@ from msgspec import Meta, Struct
 from msgspec.structs import replace
 
 from twruntime.errors import StateError
+from twruntime.instants import MAX_TIME, MIN_TIME
 from twruntime.matching import kernel
 from twruntime.matching.lowering import Program
 from twruntime.model import Group, Member, Pattern, Ruleset, Test, Unless
-from twruntime.reading.times import MAX_TIME, MIN_TIME
 from twruntime.validation import member_counts
 
 FORMAT = "timeweaver-state"
