@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from twlearn.events import Column
 from twlearn.reading.interning import intern
-from twruntime.reading.values import entity_name, value_text
+from twruntime.reading.values import are_values, entity_name, value_text
 
 _NATIVE_TYPES: dict[type, pl.DataType] = {str: pl.String(), int: pl.Int64(), float: pl.Float64()}
 
@@ -44,18 +44,13 @@ def series_of(cells: Sequence[object]) -> pl.Series:
 
 def column_of(codes: NDArray[np.uint32], cells: Iterable[object]) -> Column:
     """The column whose row `i` has the raw cell `cells[codes[i]]`. Cells with one value get one code."""
-    values = _values(list(cells))
+    values: list[Any] = list(cells)
+    if set(map(type, values)) != {str} or not are_values(values):
+        values = list(map(value_text, values))
     if len(set(values)) == len(values):
         return Column(codes, values)
     code_of: dict[str | None, int] = {}
     return Column(_enrol(values, code_of)[codes], list(code_of))
-
-
-def _values(cells: list[Any]) -> list[str | None]:
-    """`value_text` of each, without a call for each where all are text, as the names of a million entities are."""
-    if set(map(type, cells)) == {str} and all(trimmed := list[Any](map(str.strip, cells))):
-        return trimmed
-    return [value_text(cell) for cell in cells]
 
 
 def constant_column(value: str | None, length: int) -> Column:

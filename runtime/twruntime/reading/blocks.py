@@ -10,12 +10,12 @@ import msgspec
 from twruntime.durations import SECOND
 from twruntime.model import Ruleset
 from twruntime.reading.attributes import Attributes
-from twruntime.reading.columns import ABSENT, KeyFinder
+from twruntime.reading.columns import ABSENT, KeyFinder, folded_name
 from twruntime.reading.lines import MAX_LINE_BYTES
 from twruntime.reading.masking import mask
 from twruntime.reading.records import RecordReader
 from twruntime.reading.times import MILLISECONDS_FROM
-from twruntime.reading.values import entity_name, value_text
+from twruntime.reading.values import are_values, entity_name, value_text
 
 Column = list[str | None]
 
@@ -163,9 +163,9 @@ class BlockReader:
     def _completed(self, name: str, cells: list[Any], lines: list[bytes]) -> list[Any]:
         """Look for the absent cells under other spellings of the name, and in nested objects."""
         objects = self._objects = self._objects or list(map(_decode_object, lines))
-        folded = name.strip().casefold()
+        folded = folded_name(name)
         if "." not in name and all(
-            key == name or key.strip().casefold() != folded for key in set(chain.from_iterable(objects))
+            key == name or folded_name(key) != folded for key in set(chain.from_iterable(objects))
         ):
             return cells
         find = self._keys.cell
@@ -173,21 +173,13 @@ class BlockReader:
 
 
 def _values(cells: list[Any], distinct: set[Any] | None, is_masked: bool) -> tuple[Column, Collection[str | None]]:
-    if distinct is None or not _are_values(distinct):
+    if distinct is None or not are_values(list(distinct - {None} if None in distinct else distinct)):
         cells = list(map(str if set(map(type, cells)) == {int} else value_text, cells))
         distinct = set(cells)
     if is_masked:
         masked = {text: text and mask(text) for text in distinct}
         return list(map(masked.__getitem__, cells)), set(masked.values())
     return cells, distinct
-
-
-def _are_values(distinct: set[Any]) -> bool:
-    texts = list(distinct - {None} if None in distinct else distinct)
-    try:
-        return "" not in distinct and list(map(str.strip, texts)) == texts
-    except TypeError:
-        return False
 
 
 def _entities(parts: list[list[Any]]) -> list[Any]:

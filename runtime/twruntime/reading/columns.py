@@ -2,6 +2,8 @@
 
 from collections.abc import Iterable, Mapping
 
+from twruntime.reading.values import composed
+
 ABSENT = object()
 """Stands for the cell of a column that a record does not have."""
 
@@ -9,14 +11,19 @@ _MOST_SHAPES = 256
 _MOST_KEYS_IN_SHAPE = 200
 
 
+def folded_name(name: str) -> str:
+    """What the spellings of a column's name have in common: they differ in case, padding and Unicode form."""
+    return composed(name.strip()).casefold()
+
+
 def find_column(name: str, header: Iterable[str]) -> str | None:
-    """Return the column of exactly that name, or else the only one that differs just in case and padding.
+    """Return the column of exactly that name, or else the only one with another spelling of it.
 
     >>> find_column("host", [" Host "]), find_column("host", ["Host", "host"]), find_column("host", ["Host", "HOST"])
     (' Host ', 'host', None)
     """
-    folded = name.strip().casefold()
-    near = [column for column in header if isinstance(column, str) and column.strip().casefold() == folded]
+    folded = folded_name(name)
+    near = [column for column in header if isinstance(column, str) and folded_name(column) == folded]
     return name if name in near else near[0] if len(near) == 1 else None
 
 

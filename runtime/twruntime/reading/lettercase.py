@@ -1,4 +1,4 @@
-"""Notices values that the rules would match but for their letter case, their Unicode form or a final stop."""
+"""Notices values that the rules would match but for their letter case, a look-alike character or a final stop."""
 
 import unicodedata
 from collections.abc import Iterable, Iterator
@@ -7,6 +7,7 @@ from twruntime.model import Ruleset
 
 _MOST_REMEMBERED = 5_000
 _MOST_NAMED = 100
+_LONGEST_FOLDED = 1_000
 
 
 class CaseWatch:
@@ -18,7 +19,7 @@ class CaseWatch:
                 for condition in test:
                     self._mentioned[condition.feature].update(condition.values)
         self._folded = [
-            (feature, {_folded(value): value for value in sorted(values)})
+            (feature, {folded_value(value): value for value in sorted(values)})
             for feature, values in self._mentioned.items()
         ]
         self._named: set[tuple[str, str]] = set()
@@ -33,12 +34,15 @@ class CaseWatch:
                 checked.add(hash(value))
                 if value in self._mentioned[feature] or (feature, value) in self._named:
                     continue
-                if (meant := folded.get(_folded(value))) and len(self._named) < _MOST_NAMED:
+                if (meant := folded.get(folded_value(value))) and len(self._named) < _MOST_NAMED:
                     self._named.add((feature, value))
                     detail = "letter case" if value.casefold() == meant.casefold() else "spelling"
                     reason = f"does not match the rules' {meant!r}, which differs only in {detail}"
                     yield place, value, f"{feature} {value!r} {reason}"
 
 
-def _folded(value: str) -> str:
+def folded_value(value: str) -> str:
+    """What values that nearly match have in common."""
+    if len(value) > _LONGEST_FOLDED:
+        return value
     return unicodedata.normalize("NFKC", value).casefold().removesuffix(".")

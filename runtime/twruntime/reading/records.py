@@ -5,7 +5,7 @@ from typing import Any
 
 from twruntime.errors import InputError
 from twruntime.model import Ruleset
-from twruntime.reading.columns import ABSENT, KeyFinder, find_column
+from twruntime.reading.columns import ABSENT, KeyFinder, find_column, folded_name
 from twruntime.reading.masking import mask
 from twruntime.reading.times import TimeReader
 from twruntime.reading.values import entity_name, value_text
@@ -19,7 +19,7 @@ _MOST_COLUMNS_LISTED = 40
 class RecordReader:
     """Takes from the records of one source what the rules need, by the ruleset's settings or else by `reading`.
 
-    Text under its exact name, the usual cell, is handled in line to save a call per event.
+    ASCII text under its exact name, the usual cell, is handled in line to save a call per event.
     """
 
     __slots__ = (
@@ -59,23 +59,21 @@ class RecordReader:
         if self._entity_column is None:
             return entity_name([self._value(record, column) for column in self._entity_columns])
         raw = record.get(self._entity_column)
-        return (raw.strip() or None) if type(raw) is str else self._value(record, self._entity_column)
+        return (raw.strip() or None) if type(raw) is str and raw.isascii() else self._value(record, self._entity_column)
 
     def values(self, record: Record) -> tuple[str | None, ...]:
         """The values of `ruleset.tested_features()`."""
-        if self.masked:
-            return tuple([self._value(record, feature) for feature in self._features])
         values: tuple[str | None, ...] = ()
         for feature in self._features:
             raw = record.get(feature)
-            if type(raw) is str:
-                values += (raw.strip() or None,)
+            if type(raw) is str and raw.isascii():
+                values += ((mask(raw) if feature in self.masked else raw.strip()) or None,)
             else:
-                values += (self._value(record, feature) if raw is None else value_text(raw),)
+                values += (self._value(record, feature),)
         return values
 
     def _value(self, record: Record, column: str) -> str | None:
-        cell = self._keys.cell(column, record)
+        cell = record[column] if column in record else self._keys.cell(column, record)
         text = None if cell is ABSENT else value_text(cell)
         return mask(text) if text and column in self.masked else text
 
@@ -89,8 +87,8 @@ def no_such_column(name: str, present: Iterable[object]) -> str:
     from difflib import get_close_matches
 
     columns = [str(column) for column in present]
-    by_folded = {column.strip().casefold(): column for column in columns}
-    near = get_close_matches(name.casefold(), by_folded, n=1)
+    by_folded = {folded_name(column): column for column in columns}
+    near = get_close_matches(folded_name(name), by_folded, n=1)
     hint = f" (did you mean {by_folded[near[0]]!r}?)" if near else ""
     listed = ", ".join(repr(column[:80]) for column in columns[:_MOST_COLUMNS_LISTED])
     if len(columns) > _MOST_COLUMNS_LISTED:

@@ -4,6 +4,8 @@ from collections.abc import Sequence
 from datetime import date, datetime
 from decimal import Decimal
 from enum import Enum
+from typing import Any
+from unicodedata import normalize
 
 import msgspec
 
@@ -12,6 +14,8 @@ from twruntime.reading.times import parse_time
 
 # From here on JSON writers spell whole numbers with an exponent, and so do we.
 _LARGEST_PLAIN_NUMBER = 1e21
+# Normalizing takes time in the square of a run of accents, and no rule names a value this long.
+_LONGEST_COMPOSED = 10_000
 _encode_json = msgspec.json.Encoder(order="sorted", enc_hook=lambda raw: getattr(raw, "tolist", raw.__str__)()).encode
 
 
@@ -22,7 +26,7 @@ def value_text(raw: object) -> str | None:
     ['17', '17', '17', '017', 'true', 'NA', None, None]
     """
     if type(raw) is str:
-        return raw.strip() or None
+        return (raw.strip() if raw.isascii() else composed(raw.strip())) or None
     if type(raw) is int:
         return str(raw)
     if raw is None:
@@ -36,12 +40,31 @@ def value_text(raw: object) -> str | None:
     return _object_text(raw)
 
 
+def composed(text: str) -> str:
+    r"""Unicode's form NFC, in which text that is typed and text that macOS has saved are the same.
+
+    >>> composed("cafe\u0301") == "caf\xe9"
+    True
+    """
+    return normalize("NFC", text) if len(text) <= _LONGEST_COMPOSED else text
+
+
+def are_values(cells: list[Any]) -> bool:
+    """Whether `value_text` would give back each of these cells as the text that it is. It takes no call for each."""
+    try:
+        if not all(cells) or list(map(str.strip, cells)) != cells:
+            return False
+    except (TypeError, ValueError):
+        return False
+    return "".join(cells).isascii() or list(map(composed, cells)) == cells
+
+
 def _object_text(raw: object) -> str | None:
     """Spell what programs and data frames hold besides JSON's scalars. numpy and pandas are known by shape alone."""
     if isinstance(raw, Enum):
         return value_text(raw.value)
     if isinstance(raw, dict | list | tuple):
-        return _encode_json(raw).decode()
+        return composed(_encode_json(raw).decode())
     if isinstance(raw, bytes):
         return value_text(raw.decode(errors="backslashreplace"))
     if isinstance(raw, Decimal):
@@ -59,7 +82,7 @@ def _object_text(raw: object) -> str | None:
             # Widening a float32 would turn 0.1 into 0.10000000149011612.
             return value_text(float(str(raw)))
         return value_text(raw.tolist())
-    return str(raw).strip() or None
+    return composed(str(raw).strip()) or None
 
 
 def entity_name(parts: Sequence[str | None]) -> str | None:
