@@ -7,7 +7,9 @@ route:
       group_by: [alertname, entity]
       # The default of 30s comes out of the warning time.
       group_wait: 0s
-      # Above the ruleset's monitoring time, so that a prediction pages once.
+      # Only this often is the end of a prediction noticed, and until then the next one does not page.
+      group_interval: 1s
+      # Set it just above the ruleset's monitoring time: a prediction pages once, and an unbroken run of them again.
       repeat_interval: 24h
 
 receivers:

@@ -67,6 +67,11 @@ def stop(process):
     assert process.wait(30) == 0
 
 
+def copy_and_truncate(old, new):
+    shutil.copy(old, new)
+    os.truncate(old, 0)
+
+
 def random_log(seed, count):
     draw = random.Random(seed)
     events = (
@@ -144,7 +149,7 @@ def test_a_rerun_takes_only_new_lines():
     assert json.loads(Path("state/rejects.jsonl").read_text()).items() >= {"line": 6, "cause": "late"}.items()
 
 
-@pytest.mark.parametrize("rotate", [os.rename, lambda old, new: (shutil.copy(old, new), os.truncate(old, 0))])
+@pytest.mark.parametrize("rotate", [os.rename, copy_and_truncate])
 def test_following_survives_rotation_also_while_stopped(start, rotate):
     process = start(*SAVED, *LIVE)
     said("no such file yet")
@@ -281,3 +286,75 @@ def test_state_that_cannot_be_saved_is_an_error_and_loses_nothing(start):
     assert process.wait(30) == 2
     said("cannot save the state")
     assert (main([*SAVED, "log"]), written()) == (0, [2001])
+
+
+def test_a_glob_may_find_new_files_in_a_later_run():
+    add(line(1), "b.log")
+    assert main([*SAVED, "*.log"]) == 0
+    add(line(2, host="b"), "a.log")
+    add(line(3), "b.log")
+    assert (main([*SAVED, "*.log"]), written("entity")) == (0, ["a", "b", "a"])
+
+
+@pytest.mark.parametrize("rotate", [os.rename, copy_and_truncate])
+@pytest.mark.parametrize(
+    ("name", "rotated", "seen"),
+    [
+        ("app.log", "app.log.{}", 0),
+        ("app.log", "app.{}.log", 1),
+        ("pod/0.log", "pod/0.log.2024030{}-120000", 1),
+    ],
+    ids=["while empty", "extension kept", "behind a link"],
+)
+def test_two_rotations_while_stopped_lose_nothing(start, rotate, name, rotated, seen):
+    os.mkdir("pod")
+    if name != "app.log":
+        os.symlink(name, "app.log")
+    add(line(1) * seen, name)
+    assert main([*SAVED, "app.log"]) == 0
+    for moment in (2, 3):
+        time.sleep(0.02)
+        add(line(moment), name)
+        rotate(name, rotated.format(4 - moment))
+    add(line(4), name)
+    process = start(*SAVED, "app.log", *LIVE[1:])
+    until(lambda: len(written()) == seen + 3)
+    stop(process)
+    assert [text[-2] for text in written("time")] == [*"1" * seen, *"234"]
+
+
+def test_what_a_pipe_gave_outlasts_kills_before_any_checkpoint():
+    never_saving = EDGE.replace("0.02", "600")
+    for text, rows in (("t,host,code\n1,a,A\n2,a,HOT\n3,a,HO", [2]), ("code,t,host\nHOT,4,a\n", [2, 3])):
+        command = [sys.executable, "-c", never_saving, *SAVED, "--lateness", "0"]
+        with subprocess.Popen(command, stdin=subprocess.PIPE, text=True) as process:
+            try:
+                process.stdin.write(text)
+                process.stdin.flush()
+                until(lambda: written() == rows)  # noqa: B023
+            finally:
+                process.kill()
+    subprocess.run(command, input=line(5, "B"), text=True, check=True)
+    assert (written(), written("rule")) == ([2, 3, 4], ["hot", "hot", "pair"])
+    assert written("text", "state/rejects.jsonl") == ["3,a,HO"]
+    assert not list(Path("state").glob("pipe*"))
+
+
+def test_random_kills_lose_nothing_that_was_taken_from_a_pipe(start):
+    draw = random.Random(0)
+    for turn in range(6):
+        process = start(*SAVED, "--lateness", "0", stdin=subprocess.PIPE, text=True)
+        for moment in range(3 * turn, 3 * turn + 3):
+            process.stdin.write(line(moment, "A", f"h{moment}") + line(moment, "B", f"h{moment - 1}") + line(moment))
+            process.stdin.flush()
+            until(lambda: written("rule").count("hot") > moment)  # noqa: B023
+            time.sleep(draw.uniform(0, 0.02))
+        process.kill()
+        process.wait()
+    assert written() == [row for row in range(3, 55) if row % 3 != 1]
+
+
+def test_piped_input_that_ended_a_run_does_not_end_the_next():
+    command = [sys.executable, "-c", EDGE, *SAVED]
+    assert subprocess.run(command, input=b"t,host,kode\n1,a,HOT\n").returncode == 2
+    assert (subprocess.run(command, input=b"t,host,code\n1,a,HOT\n").returncode, written()) == (0, [1])

@@ -4,13 +4,15 @@ import select
 import signal
 import subprocess
 import sys
+from importlib.metadata import version
 
 import pytest
 
-from twruntime import dumps
+from twruntime import checksum, dumps, load
 from twruntime.model import Condition, Group, Member, Pattern, Rule, Ruleset
 from twruntime.reading.lines import MAX_LINE_BYTES, line_batches
 from twruntime.running.rejects import Rejects
+from twruntime.source import Reading
 from twruntime.twrun import main
 
 HOT = Rule("hot", Pattern(0, (Group((Member((Condition("code", ("HOT",)),)),)),)))
@@ -105,7 +107,7 @@ def test_an_endless_line_is_refused_in_bounded_memory(run):
 
 def test_output_is_appended_and_never_to_an_input(run, rules):
     for _ in range(2):
-        assert run(line(1), "--output", "alerts") == (0, [], "")
+        assert run(line(1), "-o", "alerts") == (0, [], "")
     assert len(rules.with_name("alerts").read_bytes().splitlines()) == 2
     for name in ("log", "rules.twb"):
         assert run(line(1), "--output", name) == (
@@ -145,3 +147,34 @@ def test_a_closed_pipe_ends_quietly(live):
     live.stdin.write(line(1000))
     live.stdin.flush()
     assert (live.wait(60), live.stderr.read()) == (0, b"")
+
+
+def test_version(capfd):
+    with pytest.raises(SystemExit, match="0"):
+        main(["--version"])
+    assert capfd.readouterr().out == f"twrun {version('timeweaver-rules')}\n"
+
+
+@pytest.mark.parametrize(
+    ("arguments", "hint"),
+    [
+        (["log", "rules.twb"], "the rules come before the events: `twrun rules.twb log`"),
+        (["my rules.tw", "log"], "`timeweaver compile 'my rules.tw' -o 'my rules.twb'`"),
+        (["log"], "not a compiled ruleset"),
+        (["rules.twb", "*.csv", "--follow"], "*.csv: no file matches"),
+        (["rules.twb", "log", "-o", "nowhere/out"], "there is no folder nowhere"),
+        (["rules.twb", "log", "--zone", "Paris"], "there is no time zone 'Paris'"),
+    ],
+)
+def test_slips_on_the_command_line_get_a_hint(rules, capfd, arguments, hint):
+    rules.with_name("log").write_bytes(line(1))
+    rules.with_name("my rules.tw").write_text("time t")
+    assert main(arguments) == 2
+    assert hint in capfd.readouterr().err
+
+
+def test_options_override_the_recorded_reading(run, rules):
+    rules.write_bytes(dumps(Reading(time_unit="ms").recorded_in(load(rules))))
+    options = "--pattern", r"(?P<t>.*) on (?P<host>\w+): (?P<code>\w+)", "--time-format", "%d|%m|%Y %H"
+    _, [alert], _ = run(b"02|01|2024 12 on a: HOT\n", *options, "--zone", "Europe/Paris")
+    assert (alert["time"], alert["ruleset"]) == ("2024-01-02T11:00:00Z", checksum(load(rules)))

@@ -1,7 +1,8 @@
 """Servers on loopback, and alerts to send to them."""
 
-import argparse
 import json
+import os
+import select
 import socket
 import subprocess
 import sys
@@ -14,7 +15,8 @@ import pytest
 import twdsl
 import twruntime
 from twruntime.notices import Notices
-from twruntime.sinks.outbox import Outbox, add_arguments
+from twruntime.running.options import new_parser
+from twruntime.sinks.outbox import Outbox
 
 RULES = "time time\nentity host\nfeatures code\nwarning 20s\nmonitoring 1h\nrule pair = 5s: <A> * <B>\n"
 
@@ -27,10 +29,13 @@ class Hook(ThreadingHTTPServer):
         self.server_bind()
         self.url = f"http://127.0.0.1:{self.server_port}"
         self.answer = lambda body: 200
-        self.requests, self.taken = [], []
+        self.requests, self.taken, self.clients = [], [], set()
         self.started = False
 
-    def start(self):
+    def start(self, tls=None):
+        if tls:
+            self.socket = tls.wrap_socket(self.socket, server_side=True)
+            self.url = self.url.replace("http", "https")
         self.server_activate()
         threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
         self.started = True
@@ -47,6 +52,7 @@ class _Handler(BaseHTTPRequestHandler):
     def do_POST(self):
         body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
         self.server.requests.append((self.path, self.headers))
+        self.server.clients.add(self.client_address)
         status = self.server.answer(body)
         if status == 200:
             self.server.taken.append(body)
@@ -55,8 +61,26 @@ class _Handler(BaseHTTPRequestHandler):
         self.send_header("Content-Length", "0")
         self.end_headers()
 
+    def do_CONNECT(self):
+        """As a proxy, which here leads only to loopback."""
+        self.server.requests.append((self.path, self.headers))
+        self.send_response(status := self.server.answer(None), "SECRET")
+        self.end_headers()
+        self.close_connection = True
+        if status == 200:
+            with socket.create_connection(("127.0.0.1", int(self.path.rpartition(":")[2]))) as far:
+                other = {far: self.connection, self.connection: far}
+                while data := (ready := select.select(list(other), [], [])[0][0]).recv(2**16):
+                    other[ready].sendall(data)
+
     def log_message(self, *_):
         pass
+
+
+@pytest.fixture(autouse=True)
+def no_proxy(monkeypatch):
+    for name in [name for name in os.environ if name.lower().endswith("_proxy")]:
+        monkeypatch.delenv(name)
 
 
 @pytest.fixture
@@ -105,13 +129,12 @@ def open_outbox(tmp_path, messages, monkeypatch):
     opened = []
 
     def open_(*arguments, state=tmp_path):
-        parser = argparse.ArgumentParser()
-        add_arguments(parser)
-        opened.append(Outbox.open(parser.parse_args(map(str, arguments)), state, messages.append))
+        sinks = new_parser().parse_args(["rules.twb", *map(str, arguments)]).sinks
+        opened.append(Outbox(sinks, state, messages.append))
         return opened[-1]
 
     yield open_
-    for outbox in filter(None, opened):
+    for outbox in opened:
         outbox.close(0)
 
 

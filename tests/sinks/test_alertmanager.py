@@ -9,7 +9,9 @@ from datetime import datetime
 from pathlib import Path
 
 import pytest
+from msgspec.structs import replace
 
+from twruntime.notices import Notices
 from twruntime.sinks import receivers
 from twruntime.twb import checksum
 
@@ -125,3 +127,17 @@ def test_odd_entities_and_clocks(server, open_outbox, alerts):
     assert (outbox.close(30), outbox.expired) == (0, 1)
     assert server.entities() == ["", "ahead", 'é"{{ x }}\n']
     assert max(seconds(alert["endsAt"]) for alert in server.alerts()) <= time.time() + 3600
+
+
+def test_a_prediction_soon_after_another_has_ended_pages_too(server, hook, open_outbox, ruleset, eventually):
+    outbox, notices = (
+        open_outbox("--alertmanager", server.url),
+        Notices(replace(ruleset, warning=0, monitoring=2 * 10**6)),
+    )
+    for count in (1, 2):
+        outbox.put(notices.encode([(count, "a", time.time_ns() // 1000, 0)]))
+        eventually(lambda: len(hook.taken) == count)  # noqa: B023
+        if count == 1:
+            eventually(lambda: not server.alerts())
+            time.sleep(2.5)
+    assert [page["alerts"][0]["annotations"]["row"] for page in hook.taken] == ["1", "2"]

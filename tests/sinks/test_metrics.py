@@ -1,19 +1,15 @@
-import argparse
 import http.client
 import socket
 
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
-from twruntime.errors import TimeweaverError
-from twruntime.running import metrics
+from twruntime.running.options import new_parser
 from twruntime.twb import checksum
 
 
 def parse(*arguments):
-    parser = argparse.ArgumentParser()
-    metrics.add_arguments(parser)
-    return parser.parse_args(arguments)
+    return new_parser().parse_args(["rules.twb", *arguments])
 
 
 def scrape(port):
@@ -27,7 +23,7 @@ def scrape(port):
 
 
 def test_off_unless_asked_for():
-    assert metrics.serve(parse(), metrics.Readings) is None
+    assert parse().metrics is None
 
 
 @pytest.mark.parametrize(("text", "host"), [("94", "127.0.0.1"), (":94", "127.0.0.1"), ("[::1]:94", "::1")])
@@ -42,22 +38,22 @@ def test_bad_address(text, capsys):
     assert "is not a port or HOST:PORT" in capsys.readouterr().err
 
 
-def test_scrape_gives_the_current_readings(free_port):
-    readings = metrics.Readings(events=5, rejects={"unreadable": 2}, firings={'a "b"\n': 3})
-    stop = metrics.serve(parse("--metrics", str(free_port)), lambda: readings)
-    first = scrape(free_port)
-    readings.last_event_age = 1.5
-    assert scrape(free_port)["twrun_last_event_age_seconds",] == 1.5
-    stop()
+def test_port_in_use(twrun):
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        process = twrun("--metrics", str(taken.getsockname()[1]))
+        assert "cannot serve metrics" in process.communicate(timeout=60)[1]
+    assert process.returncode == 2
+
+
+def test_counters_start_at_zero_and_follow_the_log(twrun, free_port, eventually, tmp_path):
+    twrun("--follow", f"--metrics={free_port}")
+    first = eventually(lambda: scrape(free_port))
+    assert first["twrun_rejects_total", "unreadable"] == first["twrun_firings_total", "pair"] == 0
     assert ("twrun_last_event_age_seconds",) not in first
-    assert first["twrun_events_total",] == 5
-    assert first["twrun_rejects_total", "unreadable"] == 2
-    assert first["twrun_firings_total", 'a "b"\n'] == 3
-
-
-def test_port_in_use():
-    with socket.create_server(("127.0.0.1", 0)) as taken, pytest.raises(TimeweaverError, match="cannot serve metrics"):
-        metrics.serve(parse("--metrics", str(taken.getsockname()[1])), metrics.Readings)
+    (tmp_path / "log.jsonl").write_text('{"time": 1, "host": "a", "code": "A"}\n{oops\n')
+    eventually(lambda: scrape(free_port)["twrun_events_total",] == 1)
+    assert scrape(free_port)["twrun_rejects_total", "unreadable"] == 1
+    assert 0 <= scrape(free_port)["twrun_last_event_age_seconds",] < 60
 
 
 def test_twrun_serves_its_figures(twrun, hook, free_port, ruleset, eventually):

@@ -6,16 +6,13 @@ import pytest
 from twruntime.errors import TimeweaverError
 
 
-def test_no_sink_no_outbox(open_outbox):
-    assert open_outbox() is None
-
-
 def test_each_alert_is_posted_as_written(hook, open_outbox, alerts, messages, tmp_path):
     outbox, lines = open_outbox("--webhook", hook.start().url + "/in?x=1", state=None), alerts("a", 'b"\n\u2028', "c")
     outbox.put(lines)
     assert outbox.close(30) == 0
     assert hook.taken == [json.loads(line) for line in lines.splitlines()]
     assert {path for path, _ in hook.requests} == {"/in?x=1"}
+    assert len(hook.clients) == 1
     assert messages == list(tmp_path.iterdir()) == []
 
 
@@ -63,6 +60,7 @@ def test_predictions_that_expire_in_the_backlog_page_nobody(hook, open_outbox, a
     assert outbox.close(30) == 0
     assert hook.entities == ["fresh"]
     assert "webhook 1: 2 alerts were not sent, as their window had passed" in messages
+    assert any("give --zone" in message for message in messages)
 
 
 @pytest.mark.parametrize("status", [400, 413, 422])
@@ -93,31 +91,6 @@ def test_other_answers_are_retried_at_the_same_address(hook, open_outbox, alerts
     assert (outbox.close(30), outbox.failures, hook.entities) == (0, 1, ["a"])
     first, second = ((path, headers["Idempotency-Key"]) for path, headers in hook.requests)
     assert first == second
-
-
-def test_secrets_reach_their_own_sink_and_nothing_else(new_hook, open_outbox, alerts, messages, eventually, tmp_path):
-    hooks = bearer, basic, plain = [new_hook().start() for _ in range(3)]
-    for hook in hooks:
-        hook.answer = lambda _: 401
-    (tmp_path / "token").write_text("SECRET\n")
-    (tmp_path / "url").write_text(basic.url.replace("//", "//me:SECRET@") + "/SECRET?key=SECRET\n")
-    outbox = open_outbox(
-        *("--webhook", bearer.url, "--token-file", tmp_path / "token"),
-        *("--webhook", f"@{tmp_path / 'url'}", "--webhook", plain.url),
-    )
-    outbox.put(alerts("a"))
-    eventually(lambda: all(hook.requests for hook in hooks))
-    outbox.close(0)
-    assert [hook.requests[0][1]["Authorization"] for hook in hooks] == ["Bearer SECRET", "Basic bWU6U0VDUkVU", None]
-    assert messages and "SECRET" not in str(messages)
-    assert not any(b"SECRET" in bytes(path) + path.read_bytes() for path in tmp_path.glob("outbox/*"))
-
-
-@pytest.mark.parametrize("url", ["SECRET", "file:///SECRET", "http:///SECRET", "http://u:SECRET", "http://[SECRET"])
-def test_bad_url_is_refused_unquoted(open_outbox, url):
-    with pytest.raises(TimeweaverError, match="webhook 1: write the URL as") as caught:
-        open_outbox("--webhook", url)
-    assert "SECRET" not in str(caught.value)
 
 
 def test_damaged_backlog_is_an_error_and_is_left_alone(hook, open_outbox, tmp_path):

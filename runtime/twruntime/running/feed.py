@@ -3,6 +3,7 @@
 from collections.abc import Callable, Collection, Sequence
 from contextlib import suppress
 from datetime import datetime
+from typing import Any
 
 from msgspec import Struct, field
 from msgspec.structs import replace
@@ -11,7 +12,7 @@ from twruntime.errors import AmbiguousDateError, InputError
 from twruntime.instants import MIN_TIME
 from twruntime.model import Ruleset
 from twruntime.reading.attributes import Attributes
-from twruntime.reading.blocks import BlockReader, Column
+from twruntime.reading.blocks import BlockReader
 from twruntime.reading.columns import ABSENT, KeyFinder
 from twruntime.reading.duplicates import Duplicates
 from twruntime.reading.jsonlines import decode_line
@@ -19,25 +20,13 @@ from twruntime.reading.layouts import Batches, Layout, LayoutState
 from twruntime.reading.lettercase import CaseWatch
 from twruntime.reading.lines import LineSplitter
 from twruntime.reading.records import Record, RecordReader, no_such_column
-from twruntime.reading.times import date_order_of
+from twruntime.running.batch import Batch
 from twruntime.running.rejects import NO_ENTITY, UNREADABLE, Rejects
+from twruntime.running.rereading import count_rows, proved_date_order
 from twruntime.source import Reading
 
 _EVENTS_BEFORE_WARNING = 1_000
 _FEWEST_LINES_IN_BLOCK = 4
-
-
-class Batch(Struct):
-    """Events by column, with the lines that they came from."""
-
-    rows: Sequence[int]
-    entities: list[str]
-    times: list[int]
-    columns: list[Column]
-    """One for each tested feature."""
-    origins: Sequence[str]
-    numbers: Sequence[int]
-    lines: Sequence[bytes]
 
 
 class FeedState(Struct):
@@ -52,9 +41,9 @@ class FeedState(Struct):
 
 
 class Feed:
-    """Reads one source, which messages call `origin`. The rows of each batch count from 0 within its lines.
+    """Reads one log, which messages call `origin`. The rows of each batch count from 0 within its lines.
 
-    `reread` gives the lines of a file anew. A source that is not `finite` may have more to tell later. One that is
+    `reread` gives the lines of a file anew. A log that is not `finite` may have more to tell later. One that is
     not `alone` may lack features that others have.
     """
 
@@ -133,17 +122,9 @@ class Feed:
         state.layout = LayoutState(earlier=state.layout.format or state.layout.earlier)
         self._layout = self._new_layout(state.layout)
 
-    def count_rows(self, batches: Batches) -> int:
-        """How many rows a whole file has. Changes no state."""
-        layout, count = self._new_layout(None), 0
-        for _, lines in layout.taken(batches):
-            is_json = layout.decode is decode_line
-            for line in lines:
-                try:
-                    count += (is_json and line[:1] == b"{") or layout.decode(line) is not None
-                except InputError:
-                    count += 1
-        return count + bool(layout.state.table.held)
+    def count_rows(self) -> int:
+        """How many rows the whole file has."""
+        return count_rows(self._new_layout(None), self._reread()) if self._reread else 0
 
     def about_unseen(self, what: str) -> str:
         names = ", ".join(map(repr, sorted(self.unseen_features)))
@@ -161,10 +142,10 @@ class Feed:
             origins, numbers = [self._origin] * rows, range(first, first + rows)
             batch = Batch(range(rows), block.entities, block.times, block.columns, origins, numbers, lines)
             self.unseen_features &= block.absent
-            self.events += rows
         else:
             batch, rows = self._line_by_line(first, lines)
             distinct = [set(column) for column in batch.columns]
+        self.events += len(batch.times)
         for place, value, message in self._case.check(distinct):
             self._rejects.report(f"{self._origin}:{batch.numbers[batch.columns[place].index(value)]}: {message}")
         if self._warn_at and self.events >= self._warn_at and self.unseen_features:
@@ -173,21 +154,28 @@ class Feed:
         return batch, rows
 
     def _line_by_line(self, first: int, lines: list[bytes]) -> tuple[Batch, int]:
-        layout, unseen, events, rows = self._layout, self.unseen_features, [], 0
+        layout, unseen, duplicates, attributes = self._layout, self.unseen_features, self._duplicates, self._attributes
+        decode, reader, rows = layout.decode, self._reader, 0
+        events: list[tuple[Any, ...]] = []
         for number, line in enumerate(lines, first):
             try:
-                record = layout.decode(line)
+                record = decode(line)
                 if record is None:
                     continue
-                moment, entity = self._time(record), self._reader.entity(record)
+                try:
+                    moment = reader.time(record)
+                except AmbiguousDateError:
+                    reader = self._settle_date_order()
+                    moment = reader.time(record)
+                entity = reader.entity(record)
                 if entity is None:
-                    self._reject(NO_ENTITY, number, line, self._why_no_entity(record))
-                elif not (self._duplicates and self._duplicates.repeats(record)):
-                    if self._attributes:
-                        record.update(self._attributes.of(entity))
-                    values = self._reader.values(record)
-                    events.append((rows, entity, moment, layout.start_of_row(number), layout.row_text(line), *values))
-                    self.events += 1
+                    self._reject(NO_ENTITY, number, line, self._why_no_entity(record, bool(self.events or events)))
+                elif not (duplicates and duplicates.repeats(record)):
+                    if attributes:
+                        record.update(attributes.of(entity))
+                    start = layout.start_of_row(number)
+                    text = line if start == number else layout.row_text(line)
+                    events.append((rows, entity, moment, start, text, *reader.values(record)))
                     if unseen:
                         unseen -= {name for name in unseen if self._keys.cell(name, record) is not ABSENT}
             except InputError as error:
@@ -201,25 +189,12 @@ class Feed:
         places, entities, times, numbers, texts, *columns = fields
         return Batch(places, entities, times, columns, [self._origin] * len(events), numbers, texts), rows
 
-    def _time(self, record: Record) -> int:
-        try:
-            return self._reader.time(record)
-        except AmbiguousDateError:
-            self._settle_date_order()
-            return self._reader.time(record)
-
-    def _settle_date_order(self) -> None:
-        """Take the order that the whole file proves, as batch reading does."""
+    def _settle_date_order(self) -> RecordReader:
         reread, self._reread = self._reread, None
-        if reread is None:
-            return
-        rows = self._new_layout(None).records(reread())
-        cells = (self._keys.cell(self._ruleset.time, row) for _, row in rows if isinstance(row, dict))
-        try:
-            self._state.date_order = date_order_of(cell for cell in cells if cell is not ABSENT)
-        except InputError as error:
-            raise AmbiguousDateError(str(error)) from None
-        self._reader = self._new_reader(self._reader.times.state)
+        if reread:
+            self._state.date_order = proved_date_order(self._new_layout(None), reread(), self._ruleset.time)
+            self._reader = self._new_reader(self._reader.times.state)
+        return self._reader
 
     def _new_layout(self, state: LayoutState | None) -> Layout:
         return Layout(self._origin, self._wanted, self._reading, state, self._optional)
@@ -230,10 +205,10 @@ class Feed:
         reader.times.state = times
         return reader
 
-    def _why_no_entity(self, record: Record) -> str:
+    def _why_no_entity(self, record: Record, others_had_one: bool) -> str:
         reason = f"the row has no entity ({', '.join(self._ruleset.entity)})"
         absent = [name for name in self._ruleset.entity if self._keys.cell(name, record) is ABSENT]
-        return f"{reason}: {no_such_column(absent[0], record)}" if absent and not self.events else reason
+        return f"{reason}: {no_such_column(absent[0], record)}" if absent and not others_had_one else reason
 
     def _reject(self, cause: str, number: int, line: bytes, reason: str) -> None:
         self._rejects.add(cause, self._origin, self._layout.start_of_row(number), self._layout.row_text(line), reason)

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Callable
 from contextlib import suppress
 from io import BufferedIOBase
 from pathlib import Path
@@ -22,6 +22,8 @@ class Mark(Struct, frozen=True):
     head: bytes = b""
     tail: bytes = b""
     """The bytes just before the offset."""
+    modified: int | None = None
+    """At the top of a file, where no content tells it: its modification time in nanoseconds."""
 
     def after(self, data: bytes) -> "Mark":
         head = self.head + data[: KEPT_BYTES - len(self.head)]
@@ -46,44 +48,62 @@ class Mark(Struct, frozen=True):
 
 def find_marked(path: str, mark: Mark) -> str | None:
     """The file, at `path` or beside it, that the mark was made in: the very same, or else one with its content."""
+    beside, is_rotated = _beside(path), _rotations(path, numbered=mark.offset > 0)
+    same = [other for other, status in beside if status.st_ino == mark.inode]
+    if mark.offset:
+        copies = [other for other, _ in beside if is_rotated(other)]
+        return next((other for other in (*same, path, *copies) if _has(other, mark)), None)
+    # An inode alone proves little, since a new file may be given that of one removed.
     stem = Path(path).name.partition(".")[0]
-    beside = list(_beside(path))
-    same = [
+    renamed = [other for other in same if Path(other).name.startswith(stem) and Path(other) not in _names(path)]
+    since = [
         other
-        for other, status in beside
-        if status.st_ino == mark.inode and (mark.offset or Path(other).name.startswith(stem))
+        for other, status in reversed(beside)
+        if mark.modified is not None and status.st_mtime_ns > mark.modified and is_rotated(other)
     ]
-    copies = [other for other, _ in beside if mark.offset and _is_rotated(other, path)]
-    return next((other for other in (*same, path, *copies) if _has(other, mark)), None)
+    return next((other for other in (*renamed, *since, path) if _has(other, mark)), None)
 
 
 def next_rotated(path: str, done: os.stat_result, end: Mark) -> str | None:
     """The file that was rotated next after the one that is `done`, if there was time for several rotations."""
+    beside, is_rotated = _beside(path), _rotations(path, numbered=False)
+    if any(os.path.samestat(status, done) and not is_rotated(other) for other, status in beside):
+        is_rotated = _rotations(path, numbered=True)
     later = [
         other
-        for other, status in _beside(path)
-        if _is_rotated(other, path) and status.st_mtime_ns > done.st_mtime_ns and status.st_ino != done.st_ino
+        for other, status in beside
+        if is_rotated(other) and status.st_mtime_ns > done.st_mtime_ns and status.st_ino != done.st_ino
     ]
     # A packed copy of the finished file may be newer than that.
     return next((other for other in reversed(later) if not _has(other, end, and_no_more=True)), None)
 
 
-def _beside(path: str) -> Iterator[tuple[str, os.stat_result]]:
+def _names(path: str) -> set[Path]:
+    """A container's log is a link to a file that is rotated in another folder."""
+    return {Path(os.path.realpath(Path(path).parent), Path(path).name), Path(os.path.realpath(path))}
+
+
+def _beside(path: str) -> list[tuple[str, os.stat_result]]:
     """The files of the same folder, newest first."""
     found = []
-    with suppress(OSError):
-        for other in Path(path).parent.iterdir():
-            with suppress(OSError):
-                if other.is_file():
-                    found.append((str(other), other.stat()))
-    return iter(sorted(found, key=lambda each: -each[1].st_mtime_ns))
+    for folder in {name.parent for name in _names(path)}:
+        with suppress(OSError):
+            for other in folder.iterdir():
+                with suppress(OSError):
+                    if other.is_file():
+                        found.append((str(other), other.stat()))
+    return sorted(found, key=lambda each: -each[1].st_mtime_ns)
 
 
-def _is_rotated(other: str, path: str) -> bool:
-    """As `app.log.1`, `app.log.old`, `app.log-20240301.gz` or `app-2024-03-01.log` are from `app.log`."""
-    name, stem, suffix = (re.escape(part) for part in (Path(path).name, Path(path).stem, Path(path).suffix))
-    rotated = rf"({name}[._-](old|\d[\dT._-]*)|{stem}[._-]\d{{4}}-?\d\d-?\d\d[\dT._-]*{suffix})(\.(gz|xz|bz2|zst))?"
-    return re.fullmatch(rotated, Path(other).name) is not None
+def _rotations(path: str, numbered: bool) -> Callable[[str], object]:
+    """Tells paths such as `app.log.1`, `app.log.old`, `app.log-20240301.gz` or `app-2024-03-01.log` of `app.log`.
+
+    `app.1.log` may as well be another program's, so it counts only where the caller has more proof: if `numbered`.
+    """
+    middle = r"[._-]\d{4}-?\d\d-?\d\d[\dT._-]*" + (r"|\.\d+" if numbered else "")
+    parts = ((re.escape(name.stem), re.escape(name.suffix)) for name in _names(path))
+    names = "|".join(rf"{stem}({suffix}[._-](old|\d[\dT._-]*)|({middle}){suffix})" for stem, suffix in parts)
+    return re.compile(rf"/({names})(\.(gz|xz|bz2|zst))?$").search
 
 
 def _has(path: str, mark: Mark, and_no_more: bool = False) -> bool:

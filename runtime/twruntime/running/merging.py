@@ -7,7 +7,7 @@ from itertools import repeat
 from msgspec import Struct
 
 from twruntime.instants import MIN_TIME
-from twruntime.running.feed import Batch
+from twruntime.running.batch import Batch
 
 MOST_WAITING = 20_000
 """For each log. Only the events of a clock that is far ahead wait for long."""

@@ -22,19 +22,19 @@ _SECONDS_BETWEEN_REPORTS = 60
 class RejectFile:
     """Two files that take turns. `position` is the inode and length at the last checkpoint.
 
-    What lies past that is taken back, as those lines will be read again, unless they came through a pipe.
+    What lies past that is taken back, as those lines will be read again.
     """
 
     def __init__(self, folder: Path, position: tuple[int, int] | None) -> None:
-        self._path, self._previous = folder / "rejects.jsonl", folder / "rejects.1.jsonl"
+        self.path, self._previous = folder / "rejects.jsonl", folder / "rejects.1.jsonl"
         if position:
             with suppress(FileNotFoundError):
                 if self._previous.stat().st_ino == position[0]:
-                    self._previous.replace(self._path)
+                    self._previous.replace(self.path)
             with suppress(FileNotFoundError):
-                status = self._path.stat()
+                status = self.path.stat()
                 if status.st_ino == position[0] and status.st_size > position[1]:
-                    os.truncate(self._path, position[1])
+                    os.truncate(self.path, position[1])
         self._open()
 
     @property
@@ -45,16 +45,16 @@ class RejectFile:
     def write(self, data: bytes) -> None:
         if self.position[1] + len(data) > MOST_FILE_BYTES:
             with suppress(FileNotFoundError):
-                self._path.replace(self._previous)
+                self.path.replace(self._previous)
             self.close()
             self._open()
-        append(self.descriptor, data, str(self._path))
+        append(self.descriptor, data, str(self.path))
 
     def close(self) -> None:
         os.close(self.descriptor)
 
     def _open(self) -> None:
-        self.descriptor = os.open(self._path, os.O_WRONLY | os.O_APPEND | os.O_CREAT, 0o600)
+        self.descriptor = os.open(self.path, os.O_WRONLY | os.O_APPEND | os.O_CREAT, 0o600)
 
 
 class Rejects:

@@ -1,23 +1,28 @@
 """The ruleset of a run and its side table, which may be replaced while it runs."""
 
 import os
-
-from msgspec.structs import replace
+import shlex
+from collections.abc import Callable, Sequence
+from pathlib import Path
 
 from twruntime.errors import RulesetError
 from twruntime.model import Ruleset
 from twruntime.reading.attributes import Attributes
 from twruntime.source import Reading
-from twruntime.twb import checksum, load
+from twruntime.twb import checksum, load, looks_compiled
+
+_HEAD_BYTES = 64
 
 _Version = tuple[int, int, int] | None
 
 
 class RuleFile:
-    """`overrides` are settings of `Reading` that the command line gave."""
+    """`override` gives the reading to use in place of the one that the ruleset records."""
 
-    def __init__(self, path: str, side_table: str | None, overrides: dict[str, object], every_firing: bool) -> None:
-        self.path, self._side_table, self._overrides, self._every_firing = path, side_table, overrides, every_firing
+    def __init__(
+        self, path: str, side_table: str | None, override: Callable[[Reading], Reading], every_firing: bool
+    ) -> None:
+        self.path, self._side_table, self._override, self._every_firing = path, side_table, override, every_firing
         self._loaded: _Version = None
         self._seen: _Version = None
 
@@ -29,9 +34,10 @@ class RuleFile:
             raise RulesetError(
                 f"{self.path}: alerts need a monitoring time; add one to the ruleset, or run with --every-firing"
             )
-        reading = replace(Reading.of(ruleset), **self._overrides)
+        recorded = Reading.of(ruleset)
+        reading = self._override(recorded)
         reading.check()
-        return reading.recorded_in(ruleset) if self._overrides else ruleset, checksum(ruleset)
+        return ruleset if reading == recorded else reading.recorded_in(ruleset), checksum(ruleset)
 
     def attributes(self, ruleset: Ruleset) -> Attributes | None:
         return Attributes(self._side_table, ruleset) if self._side_table else None
@@ -47,3 +53,26 @@ class RuleFile:
         except OSError:
             return None
         return (status.st_ino, status.st_mtime_ns, status.st_size) if os.path.isfile(self.path) else None
+
+
+def check_is_compiled(path: str, logs: Sequence[str]) -> None:
+    """Give the command to type if the ruleset at `path` is text, or has changed places with one of the `logs`."""
+    if not os.path.isfile(path) or _is_compiled(path):
+        return
+    if _is_text(path):
+        command = shlex.join(["timeweaver", "compile", path, "-o", str(Path(path).with_suffix(".twb"))])
+        raise RulesetError(f"{path}: twrun takes compiled rules; make them with `{command}`")
+    if meant := next((log for log in logs if _is_text(log) or _is_compiled(log)), None):
+        command = shlex.join(["twrun", meant, path])
+        raise RulesetError(f"{path}: not a ruleset; the rules come before the events: `{command}`")
+
+
+def _is_text(path: str) -> bool:
+    return path.lower().endswith(".tw")
+
+
+def _is_compiled(path: str) -> bool:
+    if not os.path.isfile(path):
+        return False
+    with open(path, "rb") as file:
+        return looks_compiled(file.read(_HEAD_BYTES))

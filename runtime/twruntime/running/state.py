@@ -11,8 +11,8 @@ import msgspec
 
 from twruntime.errors import StateError
 from twruntime.files import write_atomically
+from twruntime.running.logs import Position
 from twruntime.running.output import OutputState, append
-from twruntime.running.sources import Position
 
 VERSION = 1
 
@@ -108,13 +108,14 @@ class StateFolder:
         ruleset: bytes | None,
         written: Sequence[int],
         sync: Callable[[], None] | None,
+        spent: Sequence[Path],
     ) -> None:
-        """Start to save, once the `written` files and whatever `sync` covers are on disk.
+        """Start to save, once the `written` files and whatever `sync` covers are on disk. Then remove `spent` files.
 
         A whole snapshot comes with its `ruleset`. A run's first snapshot must be whole.
         """
         self.wait()
-        work = _encode(progress), snapshot, ruleset, [os.dup(descriptor) for descriptor in written], sync
+        work = _encode(progress), snapshot, ruleset, [os.dup(descriptor) for descriptor in written], sync, spent
         self._writer = threading.Thread(target=self._write, args=work)
         self._writer.start()
 
@@ -157,6 +158,7 @@ class StateFolder:
         ruleset: bytes | None,
         written: list[int],
         sync: Callable[[], None] | None,
+        spent: Sequence[Path],
     ) -> None:
         try:
             for descriptor in written:
@@ -168,8 +170,9 @@ class StateFolder:
             self._add_to_journal([snapshot] if ruleset is None else [ruleset, snapshot])
             self._commit(progress)
             if ruleset is not None:
-                for old in set(self.path.glob("journal-*")) - {self._journal_path(self._journal.number)}:
-                    old.unlink()
+                spent = [*spent, *set(self.path.glob("journal-*")) - {self._journal_path(self._journal.number)}]
+            for path in spent:
+                path.unlink(missing_ok=True)
         except Exception as error:  # `wait` raises it in the main thread.
             self._failure = error
         finally:

@@ -7,7 +7,8 @@ from collections.abc import Callable, Sequence
 
 from twruntime.errors import TimeweaverError
 from twruntime.sinks.backlog import Backlog, Entry
-from twruntime.sinks.receivers import SinkError, Webhook, decode_notice, identity
+from twruntime.sinks.receivers import Webhook, decode_notice, identity
+from twruntime.sinks.sink import SinkError
 
 _FIRST_PAUSE_SECONDS = 0.1
 _LONGEST_PAUSE_SECONDS = 10
@@ -73,23 +74,27 @@ class Courier:
             try:
                 # Both get a turn, so that neither a long backlog nor a long list of firing alerts starves the other.
                 if not any([self._send_waiting(), self._resend_firing()]):
-                    self._receiver.hang_up()
+                    self._receiver.endpoint.hang_up()
                     self._work.wait(self._resend_at - time.monotonic() if self._receiver.resend_seconds else None)
                 pause = _FIRST_PAUSE_SECONDS
             except Exception as error:  # Whatever went wrong, the alerts behind it still need this thread.
-                self._receiver.hang_up()
+                self._receiver.endpoint.hang_up()
                 self._note_failure(error)
                 # The jitter keeps many monitors from all coming back at once.
                 self._hurry.wait(pause * random.uniform(0.5, 1))
                 self._hurry.clear()
                 pause = min(2 * pause, _LONGEST_PAUSE_SECONDS)
-        self._receiver.hang_up()
+        self._receiver.endpoint.hang_up()
 
     def _drop_expired(self) -> bool:
         if ended := self.backlog.ended(time.time()):
             self.expired += len(ended)
             self.backlog.remove(ended)
-            self._report_seldom("expired", f"{self._receiver.name}: alerts whose window has passed are not sent")
+            self._report_seldom(
+                "expired",
+                f"{self._receiver.name}: alerts whose window has passed are not sent, such as one for an event at "
+                f"{decode_notice(ended[0].line).time:%F %T} UTC; if that is local time in a live log, give --zone",
+            )
         return bool(ended)
 
     def _send_waiting(self) -> bool:

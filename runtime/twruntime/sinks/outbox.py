@@ -1,75 +1,36 @@
-"""Network sinks: their arguments, and the outbox that hands alerts to each of them."""
+"""The outbox, which hands alerts to each network sink."""
 
-import argparse
 import os
+import tempfile
 import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, Self
-
-import msgspec
 
 from twruntime.errors import TimeweaverError
+from twruntime.sinks.backlog import open_backlogs
+from twruntime.sinks.courier import Courier
+from twruntime.sinks.receivers import receivers_for
+from twruntime.sinks.sink import Sink
 
 _POLL_SECONDS = 0.01
 
 
-class Sink(msgspec.Struct):
-    kind: str
-    url: str
-    token_file: str | None = None
-
-
-class _AddSink(argparse.Action):
-    def __call__(self, parser: argparse.ArgumentParser, given: argparse.Namespace, url: Any, _: object = None) -> None:
-        given.sinks = [*given.sinks, Sink(self.const, url)]
-
-
-class _AddToken(argparse.Action):
-    """A token belongs to one sink, so that no other sees it."""
-
-    def __call__(self, parser: argparse.ArgumentParser, given: argparse.Namespace, path: Any, _: object = None) -> None:
-        if not given.sinks or given.sinks[-1].token_file:
-            parser.error("each --token-file comes after the --webhook or --alertmanager that it is for")
-        given.sinks[-1].token_file = path
-
-
-def add_arguments(parser: argparse.ArgumentParser) -> None:
-    group = parser.add_argument_group("network sinks", "Each may be repeated. In place of a URL, @FILE reads it there.")
-    for kind, meaning in (("webhook", "POST each alert as JSON"), ("alertmanager", "send alerts to an Alertmanager")):
-        group.add_argument(
-            f"--{kind}", metavar="URL", dest="sinks", action=_AddSink, const=kind, default=[], help=meaning
-        )
-    group.add_argument("--token-file", metavar="FILE", action=_AddToken, help="the bearer token of the sink before it")
-
-
 class Outbox:
-    """Delivers alerts at least once to every sink. Each sink has its own backlog on disk and its own thread."""
+    """Delivers alerts at least once to every sink. Each sink has its own backlog on disk and its own thread.
+
+    `report` is called from those threads too.
+    """
 
     def __init__(
         self, sinks: Sequence[Sink], state_folder: str | os.PathLike[str] | None, report: Callable[[str], None]
     ) -> None:
-        # Imported here, so that a monitor without sinks does not pay for HTTP, TLS and SQLite.
-        import tempfile
-
-        from twruntime.sinks.backlog import open_backlogs
-        from twruntime.sinks.courier import Courier
-        from twruntime.sinks.receivers import receivers_for
-
         receivers = receivers_for(sinks)
         self._temporary = state_folder is None
         self._folder = Path(tempfile.mkdtemp(prefix="twrun-")) if state_folder is None else Path(state_folder, "outbox")
         backlogs = open_backlogs(self._folder, [receiver.key for receiver in receivers], report)
         self._couriers = [Courier(*pair, report) for pair in zip(receivers, backlogs, strict=True)]
         self._undelivered: int | None = None
-
-    @classmethod
-    def open(
-        cls, arguments: argparse.Namespace, state_folder: str | os.PathLike[str] | None, report: Callable[[str], None]
-    ) -> Self | None:
-        """None if the arguments name no sink. `report` is called from other threads too."""
-        return cls(arguments.sinks, state_folder, report) if arguments.sinks else None
 
     @property
     def failures(self) -> int:

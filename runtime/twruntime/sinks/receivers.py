@@ -1,41 +1,20 @@
-"""How alerts are posted to a webhook and to Alertmanager.
+"""What a webhook and Alertmanager are sent."""
 
-Any part of a URL may be a secret, and an answer may quote it. So messages name a sink by its kind and number, and
-hold neither the text of an answer nor that of an exception which could quote the request.
-"""
-
-import base64
 import hashlib
-import http.client
-import re
-import ssl
 from collections import Counter
 from collections.abc import Sequence
 from datetime import UTC, datetime
-from pathlib import Path
-from string import punctuation
-from urllib.parse import quote, unquote_to_bytes, urlsplit
 
 import msgspec
 
-from twruntime.errors import TimeweaverError
 from twruntime.notices import Notice
 from twruntime.sinks.backlog import Entry
-from twruntime.sinks.outbox import Sink
+from twruntime.sinks.endpoint import Endpoint
+from twruntime.sinks.sink import Sink, SinkError
 
-_TIMEOUT_SECONDS = 30
-_ANSWER_BYTES = 2**16
 _ALERTS_PATH = "/api/v2/alerts"
-_CONNECTIONS: dict[str, type[http.client.HTTPConnection]] = {
-    "http": http.client.HTTPConnection,
-    "https": http.client.HTTPSConnection,
-}
 
 decode_notice = msgspec.json.Decoder(Notice).decode
-
-
-class SinkError(TimeweaverError):
-    """A sink is wrongly given or cannot be reached."""
 
 
 class Webhook:
@@ -45,72 +24,20 @@ class Webhook:
     resend_seconds: float | None = None
 
     def __init__(self, sink: Sink, name: str) -> None:
-        self.name, self._token_file = name, sink.token_file
-        url = self._secret_in(sink.url[1:]) if sink.url.startswith("@") else sink.url
-        try:
-            parts = urlsplit(url)
-            connection = _CONNECTIONS[parts.scheme]
-            host = (parts.hostname or "").encode("idna").decode()
-            if not host:
-                raise ValueError
-            self._connection = connection(host, parts.port or connection.default_port, timeout=_TIMEOUT_SECONDS)
-            self._target = quote(self._path(parts.path) + (f"?{parts.query}" if parts.query else ""), punctuation)
-        except (KeyError, ValueError, http.client.InvalidURL):
-            raise SinkError(f"{name}: write the URL as http://HOST[:PORT][/PATH] or https://...") from None
-        self._login = None
-        if parts.username is not None:
-            if sink.token_file:
-                raise SinkError(f"{name}: give a user in the URL or a --token-file, not both")
-            self._login = base64.b64encode(unquote_to_bytes(f"{parts.username}:{parts.password or ''}")).decode()
-        self._authorization()
-        # A password is left out, as a weak one could be found from the digest.
-        address = f"{parts.scheme}://{host}:{self._connection.port}{self._target}"
-        self.key = f"{sink.kind}-{hashlib.sha256(address.encode()).hexdigest()[:12]}"
+        self.name, self.endpoint = name, Endpoint(sink, name, self._path)
+        self.key = f"{sink.kind}-{self.endpoint.digest}"
 
     def post(self, entries: Sequence[Entry]) -> int:
-        """The status of the answer. A redirect is not followed."""
+        """The status of the answer."""
         body = self._body(entries)
-        headers = {
-            "Content-Type": "application/json",
-            "User-Agent": "twrun",
-            "Idempotency-Key": f'"{hashlib.sha256(body).hexdigest()[:32]}"',
-            **self._authorization(),
-        }
-        try:
-            self._connection.request("POST", self._target, body, headers)
-            with self._connection.getresponse() as answer:
-                answer.read(_ANSWER_BYTES)
-                if not answer.isclosed():
-                    self.hang_up()
-                return answer.status
-        except (OSError, http.client.HTTPException) as error:
-            self.hang_up()
-            cause = error.reason if isinstance(error, ssl.SSLError) else getattr(error, "strerror", None)
-            raise SinkError(f"{self.name}: {cause or type(error).__name__}") from None
-
-    def hang_up(self) -> None:
-        """The next request opens a new connection."""
-        self._connection.close()
+        key = f'"{hashlib.sha256(body).hexdigest()[:32]}"'
+        return self.endpoint.post(body, {"Content-Type": "application/json", "Idempotency-Key": key})
 
     def _path(self, given: str) -> str:
         return given or "/"
 
     def _body(self, entries: Sequence[Entry]) -> bytes:
         return entries[0].line
-
-    def _authorization(self) -> dict[str, str]:
-        if self._token_file:  # Read each time, so that it can be replaced while the monitor runs.
-            return {"Authorization": f"Bearer {self._secret_in(self._token_file)}"}
-        return {"Authorization": f"Basic {self._login}"} if self._login else {}
-
-    def _secret_in(self, path: str) -> str:
-        try:
-            secret = Path(path).read_text("utf-8-sig", "replace").strip()
-        except OSError as error:
-            raise SinkError(f"{self.name}: {path}: {error.strerror}") from None
-        if not re.fullmatch("[!-~]+", secret):
-            raise SinkError(f"{self.name}: {path} should hold one line of ASCII without spaces")
-        return secret
 
 
 class Alertmanager(Webhook):

@@ -1,8 +1,6 @@
-"""The bytes of files and pipes. Nothing here waits, except for the rest of a packed stream."""
+"""The bytes of a file, followed through rotation. Nothing here waits."""
 
 import os
-import select
-import stat
 from collections.abc import Callable
 from contextlib import suppress
 from io import BufferedIOBase, BufferedReader
@@ -15,31 +13,6 @@ from twruntime.reading.lines import READ_BYTES, decompressed, lines_again, read_
 from twruntime.running.marks import Mark, find_marked, next_rotated
 
 STANDARD_INPUT = "-"
-
-
-class Pipe:
-    """Also a terminal or a device. What it has given cannot be read again."""
-
-    def __init__(self, path: str, follow: bool) -> None:
-        if path == STANDARD_INPUT:
-            self.descriptor = os.dup(0)
-        else:
-            # Holding a named pipe open for writing too lets its writers come and go.
-            stays = follow and stat.S_ISFIFO(os.stat(path).st_mode) and not path.startswith("/dev/")
-            self.descriptor = os.open(path, (os.O_RDWR if stays else os.O_RDONLY) | os.O_NONBLOCK)
-            os.set_blocking(self.descriptor, True)
-        self._file = open(self.descriptor, "rb")  # noqa: SIM115
-        self._stream: BufferedIOBase | None = None
-
-    def read(self) -> bytes | None:
-        """None if there is nothing yet, and no bytes at the end."""
-        if self._stream in (None, self._file) and not select.select([self.descriptor], [], [], 0)[0]:
-            return None
-        self._stream = self._stream or decompressed(self._file)
-        return read_some(self._stream)
-
-    def close(self) -> None:
-        self._file.close()
 
 
 class LogFile:
@@ -71,7 +44,8 @@ class LogFile:
             self._stream = decompressed(file)
             if self._stream is file or not mark.is_reached_in(self._stream):
                 return False
-        self.mark = replace(mark, inode=self.mark.inode)
+        if mark.offset:
+            self.mark = replace(mark, inode=self.mark.inode)
         return True
 
     def read(self) -> bytes | None:
@@ -112,7 +86,8 @@ class LogFile:
     def _open(self, path: str) -> BufferedReader:
         file = open(os.dup(0) if path == STANDARD_INPUT else path, "rb")  # noqa: SIM115
         self.close()
-        self._file, self.mark = file, Mark(os.fstat(file.fileno()).st_ino)
+        status = os.fstat(file.fileno())
+        self._file, self.mark = file, Mark(status.st_ino, modified=status.st_mtime_ns)
         return file
 
     def _read_on(self) -> bytes | None:
@@ -147,12 +122,3 @@ class LogFile:
             return True
         self._report(f"{self._path}: the file was truncated, and no copy is beside it; reading it from the top")
         return False
-
-
-def open_input(path: str, follow: bool, report: Callable[[str], None]) -> Pipe | LogFile:
-    if path == STANDARD_INPUT:
-        is_whole_file = stat.S_ISREG(os.fstat(0).st_mode) and not os.lseek(0, 0, os.SEEK_CUR)
-        return LogFile(path, False, report) if is_whole_file else Pipe(path, False)
-    if os.path.exists(path) and not (os.path.isfile(path) or os.path.isdir(path)):
-        return Pipe(path, follow)
-    return LogFile(path, follow, report)

@@ -1,0 +1,144 @@
+"""The command line of `twrun`."""
+
+import argparse
+import glob
+import os
+import re
+from contextlib import suppress
+from typing import Any, NoReturn
+from urllib.parse import urlsplit
+
+from twruntime.arguments import OVERRIDES, add_attributes, add_reading_options, add_version, duration
+from twruntime.durations import format_duration
+from twruntime.errors import InputError
+from twruntime.running.logfile import STANDARD_INPUT
+from twruntime.running.output import STANDARD_OUTPUT
+from twruntime.sinks.sink import Sink
+from twruntime.stream import DEFAULT_LATENESS, DEFAULT_MEMORY
+
+_LOOPBACK = "127.0.0.1"
+_LEAST_MEMORY = 2**16
+_SIZE = re.compile(r"(\d{1,15}(?:\.\d{1,9})?) ?(?:([kmgt])i?)?b?", re.IGNORECASE)
+_URL = re.compile(r"(https?://)\S+", re.IGNORECASE)
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        # argparse quotes what it cannot place, and a sink's URL may be a secret.
+        super().error(_URL.sub(r"\1...", message))
+
+
+class _AddSink(argparse.Action):
+    def __call__(self, parser: argparse.ArgumentParser, given: argparse.Namespace, url: Any, _: object = None) -> None:
+        given.sinks = [*given.sinks, Sink(self.const, url)]
+
+
+class _AddToken(argparse.Action):
+    """A token belongs to one sink, so that no other sees it."""
+
+    def __call__(self, parser: argparse.ArgumentParser, given: argparse.Namespace, path: Any, _: object = None) -> None:
+        if not given.sinks or given.sinks[-1].token_file:
+            parser.error("each --token-file comes after the --webhook or --alertmanager that it is for")
+        given.sinks[-1].token_file = path
+
+
+def new_parser() -> argparse.ArgumentParser:
+    parser = _Parser(
+        prog="twrun",
+        usage="%(prog)s RULES.twb [EVENTS ...] [--follow] [--state DIR] [-o FILE] [options]",
+        description="Run compiled rules over events, and write JSON Lines to stdout, a line per alert. "
+        "Rows that cannot be read are skipped and counted.",
+    )
+    add = parser.add_argument
+    add("rules", metavar="RULES.twb", help="a ruleset made by `timeweaver compile`; reloaded when it is replaced")
+    add(
+        "events",
+        metavar="EVENTS",
+        nargs="*",
+        help="files or globs of events: CSV, JSON Lines or raw logs, compressed or not (default: stdin)",
+    )
+    add_version(parser)
+    add("-o", "--output", metavar="FILE", default=STANDARD_OUTPUT, help="append to FILE (default: stdout)")
+    add("--every-firing", action="store_true", help="write every firing of every rule, not only alerts")
+    add("--state", metavar="DIR", help="save progress in DIR, and continue from there")
+    add(
+        "--memory",
+        metavar="SIZE",
+        type=_size,
+        default=DEFAULT_MEMORY,
+        help=f"the budget for partial matches and held events (default: {DEFAULT_MEMORY >> 20}M)",
+    )
+    add(
+        "--metrics",
+        metavar="[HOST:]PORT",
+        type=_address,
+        help=f"serve Prometheus metrics, on {_LOOPBACK} unless a host is given",
+    )
+
+    rows = parser.add_argument_group("input of this run")
+    rows.add_argument("-f", "--follow", action="store_true", help="wait for more lines, through rotation")
+    rows.add_argument(
+        "--lateness",
+        metavar="D",
+        type=duration,
+        default=DEFAULT_LATENESS,
+        help=f"how far an entity's events may be out of order (default: {format_duration(DEFAULT_LATENESS)})",
+    )
+    add_attributes(rows)
+    add_reading_options(parser, OVERRIDES)
+
+    sinks = parser.add_argument_group("network sinks", "Each may be repeated. In place of a URL, @FILE reads it there.")
+    for kind, meaning in (("webhook", "POST each alert as JSON"), ("alertmanager", "send alerts to an Alertmanager")):
+        sinks.add_argument(
+            f"--{kind}", metavar="URL", dest="sinks", action=_AddSink, const=kind, default=[], help=meaning
+        )
+    sinks.add_argument("--token-file", metavar="FILE", action=_AddToken, help="the bearer token of the sink before it")
+    return parser
+
+
+def given_logs(arguments: argparse.Namespace) -> list[str]:
+    """The paths of EVENTS. Raises InputError unless they and the output can go together."""
+    if any(map(_URL.match, [arguments.rules, *arguments.events])):
+        raise InputError("a URL stands where a file should; each sink needs its own --webhook or --alertmanager")
+    paths = [path for name in arguments.events for path in _matches(name)] or [STANDARD_INPUT]
+    if paths.count(STANDARD_INPUT) > 1:
+        raise InputError("stdin (-) is named twice")
+    _check_output(arguments.output, [*paths, *filter(None, (arguments.rules, arguments.attributes))])
+    return paths
+
+
+def _matches(name: str) -> list[str]:
+    if os.path.exists(name) or glob.escape(name) == name:
+        return [name]
+    if paths := sorted(filter(os.path.isfile, glob.glob(name, recursive=True))):
+        return paths
+    raise InputError(f"{name}: no file matches")
+
+
+def _check_output(output: str, inputs: list[str]) -> None:
+    if output == STANDARD_OUTPUT or (os.path.exists(output) and not os.path.isfile(output)):
+        return
+    if not os.path.isdir(folder := os.path.dirname(output) or "."):
+        raise InputError(f"{output}: there is no folder {folder}")
+    for path in inputs:
+        is_same = path != STANDARD_INPUT and os.path.realpath(path) == os.path.realpath(output)
+        with suppress(OSError):
+            is_same |= os.path.samestat(os.stat(0 if path == STANDARD_INPUT else path), os.stat(output))
+        if is_same:
+            raise InputError(f"{output}: the output is also an input; name another file")
+
+
+def _size(text: str) -> int:
+    match = _SIZE.fullmatch(text)
+    size = int(float(match[1]) * 1024 ** " kmgt".index((match[2] or " ").lower())) if match else 0
+    if size < _LEAST_MEMORY:
+        raise argparse.ArgumentTypeError(f"{text!r} is not a size of 64K or more; write one such as 256M or 2G")
+    return size
+
+
+def _address(text: str) -> tuple[str, int]:
+    with suppress(ValueError):
+        parts = urlsplit(f"//{text}" if ":" in text else f"//:{text}")
+        if parts.port and not parts.path:
+            return parts.hostname or _LOOPBACK, parts.port
+    raise argparse.ArgumentTypeError(f"{text!r} is not a port or HOST:PORT, such as 9464 or [::1]:9464")
