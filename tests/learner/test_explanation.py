@@ -128,3 +128,17 @@ def test_the_rule_that_got_furthest_is_the_closest():
 def test_large_counts(count, reason):
     attempt = closest("rule r = 20: <A>{1000}", "A950 " * count)
     assert (attempt.reason, attempt.events) == (reason, tuple(range(count)))
+
+
+@pytest.mark.parametrize(
+    ("events", "reason", "matched"),
+    [
+        ("A950 " * 999 + "C951", "missing_step", range(1000)),
+        ("A910 " * 500 + "A950 " * 999 + "C951", "too_slow", range(499, 1500)),
+        ("A910 " * 500 + "A950 " * 1000 + "C951", "fired", range(500, 1501)),
+    ],
+    ids=["missing", "slow", "fired"],
+)
+def test_a_large_count_in_a_group(events, reason, matched):
+    attempt = closest("rule r = 20: <A>{1000} | <C>", events)
+    assert (attempt.reason, attempt.events) == (reason, tuple(matched))

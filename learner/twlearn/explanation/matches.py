@@ -1,37 +1,25 @@
-"""Which events make up a match, found by watching the production kernel run.
+"""Which events make up a match."""
 
-The kernel only compares start times and moves them between slots. Here an event's position stands for its time, and
-each start that an event moves is replaced by an equal number that remembers the event.
-"""
-
-from collections.abc import Iterator
-from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
 from twlearn.events import Events, Indices
+from twlearn.explanation.tracing import last_match, latest_starts
 from twruntime.durations import MAX_DURATION
 from twruntime.matching import kernel
+from twruntime.matching.jit import StepTable, step_table
 from twruntime.matching.lowering import Program
 from twruntime.model import Group, Pattern, Test
 
 
-class _Start(int):
-    """The start of a partial match, which `event` took over from `earlier` by the kernel's step number `step`."""
-
-    earlier: int
-    event: int
-    step: int
-
-
-@dataclass(frozen=True)
-class Match:
-    """Of the matches that end at `last`, one that starts latest."""
+class Match(NamedTuple):
+    """Of the matches that end at the event `last`, one that starts latest. It takes `span` microseconds."""
 
     first: int
     last: int
     span: int
-    start: _Start
 
 
 class Stretch:
@@ -48,13 +36,13 @@ class Stretch:
 
     def index_at(self, time: int) -> int:
         """The first event at this time or later."""
-        return self.start + int(np.searchsorted(self._events.times, time))
+        return self.start + int(self._events.times.searchsorted(time))
 
     def passing(self, test: Test, start: int, stop: int) -> Indices:
         if test not in self._passing:
             self._passing[test] = self.start + np.flatnonzero(self._events.passing(test))
         indices = self._passing[test]
-        return indices[np.searchsorted(indices, start) : np.searchsorted(indices, stop)]
+        return indices[indices.searchsorted(start) : indices.searchsorted(stop)]
 
 
 class Tracer:
@@ -62,53 +50,47 @@ class Tracer:
 
     def __init__(self, groups: tuple[Group, ...], stretch: Stretch) -> None:
         self._stretch = stretch
-        self._program = program = Program([Pattern(MAX_DURATION, groups)])
-        delays = zip(program.steps, program.limits, strict=True)
-        self._counts = {step[2]: limit + 1 for step, limit in delays if step[0] == kernel.DELAY}
+        self._pattern = Pattern(MAX_DURATION, groups)
+        self._numbers = {test: number for number, test in enumerate(dict.fromkeys(self._pattern.tests()))}
 
-    def matches(self, start: int, stop: int) -> Iterator[Match]:
+    def matches(self, start: int, stop: int) -> list[Match]:
         """A match for each of these events at which one ends, made of these events only."""
-        program, stretch = self._program, self._stretch
-        steps, state, fired = (program.steps, program.limits), [0] * program.state_size, [0]
-        for event, chosen, advances in self._plans(start, stop):
-            state[kernel.POSITION], state[kernel.MATCHED] = event, 0
-            before = [state[slot] for slot in advances]
-            fires = kernel.step(steps, chosen, state, event, fired)
-            for (slot, step), known in zip(advances.items(), before, strict=True):
-                if state[slot] is not known and state[slot]:
-                    moved = _Start(state[slot])
-                    moved.earlier, moved.event, moved.step = state[slot], event, step
-                    state[slot] = moved
-            if fires and isinstance(whole := state[kernel.MATCHED], _Start):
-                first = whole - kernel.CLOCK_SHIFT
-                yield Match(first, event, stretch.time(event) - stretch.time(first), whole)
+        stretch = self._stretch
+        # Most rules of a large ruleset fail here, before they are lowered.
+        needed = (member for group in self._pattern.groups for member in group.members)
+        if any(len(stretch.passing(member.test, start, stop)) < member.count for member in needed):
+            return []
+        events, passed = self._passed(start, stop)
+        starts = latest_starts(*self._tables, events, passed)
+        ends = zip(starts[starts >= 0].tolist(), events[starts >= 0].tolist(), strict=True)
+        return [Match(first, last, stretch.time(last) - stretch.time(first)) for first, last in ends]
 
     def events_of(self, match: Match) -> list[int]:
         found: list[int] = []
-        start: int = match.start
-        while isinstance(start, _Start):
-            step, event, start = start.step, start.event, start.earlier
-            found.append(event)
-            if count := self._counts.get(self._program.steps[step][1]):
-                # A ring shows only its last event. The earliest that passes keeps any link to the group before.
-                after = start.event + 1 if isinstance(start, _Start) else match.first
-                passing = self._stretch.passing(self._program.tests[step], after, event).tolist()
-                found += [passing[0], *passing[2 - count :]]
-        return sorted(found)
-
-    def _plans(self, start: int, stop: int) -> Iterator[tuple[int, list[int], dict[int, int]]]:
-        """Each event that passes a test, its steps, and for each slot that it may advance, a step that does so."""
         program = self._program
-        bits = {test: 1 << number for number, test in enumerate(dict.fromkeys(program.tests))}
-        kinds: dict[int, int] = {}
-        for test, bit in bits.items():
-            for event in self._stretch.passing(test, start, stop).tolist():
-                kinds[event] = kinds.get(event, 0) | bit
-        plans = {}
-        for kind in set(kinds.values()):
-            chosen = [step for step, test in enumerate(program.tests) if bits[test] & kind]
-            plans[kind] = chosen, {program.steps[n][2]: n for n in chosen if program.steps[n][0] == kernel.ADVANCE}
-        return ((event, *plans[kinds[event]]) for event in sorted(kinds))
+        for event, step in last_match(*self._tables, *self._passed(match.first, match.last + 1)):
+            if program.steps[step][0] == kernel.DELAY:
+                # A ring shows only its first and its last event.
+                between = self._stretch.passing(program.tests[step], event + 1, found[-1])
+                found += between[::-1][: program.limits[step] - 1].tolist()
+            found.append(event)
+        return found[::-1]
+
+    @cached_property
+    def _program(self) -> Program:
+        return Program([self._pattern])
+
+    @cached_property
+    def _tables(self) -> tuple[StepTable, Indices, int]:
+        tests = np.array([self._numbers[test] for test in self._program.tests], np.int64)
+        return step_table(self._program), tests, self._program.state_size
+
+    def _passed(self, start: int, stop: int) -> tuple[Indices, Indices]:
+        """Each event, once for each test that it passes, and the numbers of those tests."""
+        passing = [self._stretch.passing(test, start, stop) for test in self._numbers]
+        events = np.concatenate(passing)
+        order = np.argsort(events, kind="stable")
+        return events[order], np.repeat(np.arange(len(passing)), list(map(len, passing)))[order]
 
 
 def stretch_of(events: Events, entity: int, start: int, end: int) -> Stretch:

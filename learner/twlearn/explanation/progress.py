@@ -154,10 +154,9 @@ class _Trial:
         """Given that not all the rule's events came, find the longest beginning of it that did, whatever the links."""
         earliest = self._earliest(start)
 
-        def found(groups: list[Group]) -> list[int]:
-            tracer = Tracer(tuple(groups), self.stretch)
-            in_time = [match for match in tracer.matches(earliest, stop) if match.span <= self.pattern.duration]
-            return tracer.events_of(in_time[-1]) if in_time else []
+        def latest(groups: list[Group]) -> Match | None:
+            matches = Tracer(tuple(groups), self.stretch).matches(earliest, stop)
+            return next((match for match in reversed(matches) if match.span <= self.pattern.duration), None)
 
         done: list[Group] = []
         for group in self.pattern.groups:
@@ -168,13 +167,14 @@ class _Trial:
                 taken = sum(self.sizes[: len(done)]) + sum(member.count for member in members)
                 most = min(count, sum(self.sizes) - 1 - taken, len(self.stretch.passing(test, earliest, stop)))
                 options = [[*done, Group((*members, Member(test, number)))] for number in range(1, most + 1)]
-                got = bisect_left(options, True, key=lambda groups: not found(groups))
+                got = bisect_left(options, True, key=lambda groups: latest(groups) is None)
                 members += [Member(test, got)] if got else []
                 lacking += [describe_test(test, count - got)] if got < count else []
             done += [Group(tuple(members))] if members else []
             if lacking:
                 break
-        events = found(done) if done else []
+        match = latest(done) if done else None
+        events = Tracer(tuple(done), self.stretch).events_of(match) if match else []
         text = (
             f"It found {len(events):,} of its {sum(self.sizes):,} events, and still needed {', plus '.join(lacking)}."
         )

@@ -18,6 +18,7 @@ from twruntime.errors import InputError
 from twruntime.instants import format_time
 from twruntime.model import Ruleset
 from twruntime.operating import alerting_rules
+from twruntime.reading.values import value_text
 
 
 @dataclass(frozen=True)
@@ -116,7 +117,8 @@ def _asked_for(timeline: Timeline, entity: str | None, time: Moment | None) -> F
     targets, names = timeline.targets, timeline.events.entities.values
     asked = np.ones(len(targets), np.bool_)
     if entity is not None:
-        asked = np.array([name == entity.strip() for name in names])[targets.entities]
+        wanted = value_text(entity) or ""
+        asked = np.array([name == wanted for name in names])[targets.entities]
         if not asked.any():
             examples = ", ".join(repr(names[code]) for code in np.unique(targets.entities)[:5])
             raise InputError(f"the entity {entity!r} has no targets; some that do are {examples}")
