@@ -15,7 +15,7 @@ from pathlib import Path
 
 import pytest
 
-from twcli.main import build_parser, main
+from twcli.main import main, parse
 
 PAGE = (Path(__file__).resolve().parent.parent / "docs" / "recipes.md").read_text()
 RECIPES = {
@@ -95,14 +95,14 @@ def interrupt_the_search(stage, done):
 def test_every_recipe_is_checked_and_is_valid_usage():
     assert RECIPES.keys() == EXPECTED.keys()
     for name, commands in RECIPES.items():
-        assert build_parser().parse_args(commands[-1][1:]).output == f"{name}.tw"
+        assert parse(commands[-1][1:]).output == f"{name}.tw"
 
 
 @pytest.mark.parametrize("name", RECIPES)
 def test_recipe(name, shared, tmp_path, monkeypatch, capsys):
     folder, read_independently = EXPECTED[name]
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr("twcli.learn.progress", lambda description: nullcontext(interrupt_the_search))
+    monkeypatch.setattr("twcli.commands.learn.progress", lambda description: nullcontext(interrupt_the_search))
     for path in (shared / "data" / folder).iterdir():
         Path(path.name).symlink_to(path)
     *preparations, (_, *learn) = RECIPES[name]
@@ -111,7 +111,7 @@ def test_recipe(name, shared, tmp_path, monkeypatch, capsys):
     assert main(learn) == 0
     capsys.readouterr()
 
-    given = build_parser().parse_args(learn)
+    given = parse(learn)
     files = [f"--{option}={path}" for option in ("targets", "attributes") if (path := getattr(given, option))]
     assert main(["evaluate", given.output, *given.events, *files, "--json"]) == 0
     found = json.loads(capsys.readouterr().out)

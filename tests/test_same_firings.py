@@ -119,7 +119,7 @@ def interrupt_the_search(stage, done):
 @pytest.mark.parametrize("log", LOGS.values(), ids=LOGS)
 def test_score_and_twrun_agree(log, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr("twcli.learn.progress", lambda description: nullcontext(interrupt_the_search))
+    monkeypatch.setattr("twcli.commands.learn.progress", lambda description: nullcontext(interrupt_the_search))
     events = make_events(log.start)
     text = log.head + "".join(f"{log.line(event)}\n" * log.copies for event in events)
     Path("log").write_text(text, encoding=log.encoding, newline=log.newline)

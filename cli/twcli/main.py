@@ -1,7 +1,4 @@
-"""The entry point: choose a command, run it, and turn its failures into messages and an exit status.
-
-Commands import `twlearn` inside `run`, so that `--help` and `compile` do not wait for numba, numpy and Polars.
-"""
+"""The entry point: choose a command, run it, and turn its failures into messages and an exit status."""
 
 import argparse
 import atexit
@@ -11,75 +8,24 @@ import os
 import sys
 import warnings
 from collections.abc import Sequence
+from importlib import import_module
+from types import ModuleType
 
-from twcli import (
-    check,
-    compare,
-    compile,
-    demo,
-    diff,
-    distill,
-    evaluate,
-    explain,
-    fmt,
-    inspect,
-    learn,
-    lsp,
-    review,
-    score,
-    show,
-    simplify,
-    test,
-)
-from twcli.arguments import ShowVersion, check_output
 from twcli.display import say
-from twruntime.errors import InputError, TimeweaverError, TimeweaverWarning
+from twruntime.arguments import add_version
+from twruntime.errors import TimeweaverError, TimeweaverWarning
 from twruntime.matching.compiling import compilation_shown
+from twruntime.usage import BAD_INPUT, BROKEN_PIPE, INTERRUPTED, Parser, suggestion
 
-COMMANDS = (
-    demo,
-    inspect,
-    learn,
-    distill,
-    simplify,
-    diff,
-    compile,
-    score,
-    evaluate,
-    review,
-    compare,
-    test,
-    explain,
-    fmt,
-    check,
-    show,
-    lsp,
-)
-
-_RULESET_KINDS = {".tw": "a ruleset as text", ".twb": "a compiled ruleset"}
-_RULESET_WRITTEN = {learn: ".tw", distill: ".tw", simplify: ".tw", compile: ".twb"}
-
-BAD_INPUT = 2
-# What a shell reports for a program that SIGINT or SIGPIPE ended.
-INTERRUPTED = 130
-BROKEN_PIPE = 141
+COMMANDS = {
+    "from a log to a monitor": ("demo", "inspect", "learn", "review", "test", "compile"),
+    "measuring rules": ("evaluate", "score", "explain", "compare"),
+    "editing rules": ("check", "fmt", "show", "lsp"),
+    "improving rules": ("simplify", "diff", "distill"),
+}
+NAMES = [name for names in COMMANDS.values() for name in names]
 
 _OBJECTS_BETWEEN_COLLECTIONS = 200_000
-
-
-def build_parser() -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser(
-        prog="timeweaver",
-        description="Learn short, readable rules that predict rare events in logs, and run them.",
-        epilog="Start with `timeweaver demo`. `timeweaver COMMAND --help` describes a command.",
-    )
-    parser.add_argument("--version", action=ShowVersion, nargs=0, help="show the version and exit")
-    subparsers = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
-    for command in COMMANDS:
-        command.add_parser(subparsers)
-        *_, added = subparsers.choices.values()
-        added.set_defaults(run=command.run, ruleset_written=_RULESET_WRITTEN.get(command))
-    return parser
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -93,11 +39,50 @@ def main(argv: Sequence[str] | None = None) -> int:
         return _exit_status(sys.argv[1:])
 
 
+def parse(argv: Sequence[str]) -> argparse.Namespace:
+    if not argv or argv[0] not in NAMES:
+        _help_or_refuse(argv[:1])
+    return command_parser(argv[0]).read(list(argv[1:]))
+
+
+def command_parser(name: str) -> Parser:
+    command = _command(name)
+    parser = Parser(f"timeweaver {name}", description=command.__doc__)
+    command.add_arguments(parser)
+    parser.set_defaults(run=command.run)
+    return parser
+
+
+def _command(name: str) -> ModuleType:
+    return import_module(f"twcli.commands.{name}")
+
+
+def _help_or_refuse(words: Sequence[str]) -> None:
+    lines = ["Learn short, readable rules that predict rare events in logs."]
+    for title, names in COMMANDS.items():
+        summaries = ((_command(name).__doc__ or "").partition("\n")[0] for name in names)
+        lines += f"\n{title}:", *(f"  {name:<10}{summary}" for name, summary in zip(names, summaries, strict=True))
+    parser = Parser(
+        "timeweaver",
+        usage="%(prog)s COMMAND ...",
+        description="\n".join(lines),
+        epilog="Start with `timeweaver demo`. `timeweaver COMMAND --help` describes a command.\n"
+        "The monitor, which runs compiled rules on a live log, is the separate command `twrun`.",
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    )
+    add_version(parser)
+    parser.parse_known_args(["--help"] if words == ["help"] else words)
+    if not words:
+        parser.exit(BAD_INPUT, parser.format_help())
+    hint = "; rules are run by `twrun`" if words[0] in ("run", "monitor") else suggestion(words[0], NAMES)
+    parser.error(f"there is no command {words[0]}{hint}")
+
+
 def _exit_status(argv: Sequence[str]) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
-        return _run(build_parser().parse_args(argv))
+        return _run(parse(argv))
     except KeyboardInterrupt:
         return INTERRUPTED
     except BrokenPipeError:
@@ -112,23 +97,12 @@ def _exit_status(argv: Sequence[str]) -> int:
 
 
 def _run(arguments: argparse.Namespace) -> int:
-    check_output(arguments)
-    _check_kind_of_output(arguments)
     with warnings.catch_warnings():
         warnings.simplefilter("always", TimeweaverWarning)
         warnings.showwarning = lambda message, *_, **__: say(f"warning: {message}")
         status: int = arguments.run(arguments)
     sys.stdout.flush()
     return status
-
-
-def _check_kind_of_output(arguments: argparse.Namespace) -> None:
-    """A slip such as `compile new.tw -o old.tw` would destroy rules, or leave a file that its name belies."""
-    output, written = getattr(arguments, "output", None) or "", arguments.ruleset_written
-    suffix = os.path.splitext(output)[1].lower()
-    if suffix in _RULESET_KINDS and suffix != written:
-        instead = f"{_RULESET_KINDS[written]}; name a {written} file" if written else "no ruleset; name another file"
-        raise InputError(f"{output}: a {suffix} file is {_RULESET_KINDS[suffix]}, but this command writes {instead}")
 
 
 def _drop_unwritten_output() -> None:

@@ -75,7 +75,7 @@ def test_goes_on_without_lightgbm(files, capsys):
         ("rules.tw events.csv --warning 1m", "leave out warning"),
         ("rules.tw events.csv --holdout 0", "needs held-out data"),
         ("rules.tw events.csv --plot plot.png", "ends in .svg"),
-        ("rules.tw events.csv --plot rules.tw", "also an input"),
+        ("rules.tw events.csv --plot rules.tw", "ends in .svg"),
     ],
 )
 def test_bad_usage(files, capsys, command, message):

@@ -18,7 +18,7 @@ def folder(tmp_path, monkeypatch):
 def test_the_compiled_file_means_the_same_as_its_source(capsys):
     assert main(["compile", "rules.tw", "-o", "rules.twb"]) == 0
     assert twruntime.load("rules.twb") == twdsl.load("rules.tw")
-    assert capsys.readouterr() == ("", "Compiled 1 rule to rules.twb\nWill alert: hot\n")
+    assert capsys.readouterr() == ("", "Wrote 1 rule to rules.twb\nWill alert: hot\n")
 
 
 def test_an_error_has_its_place_and_leaves_the_old_output(capsys):

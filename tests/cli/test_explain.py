@@ -51,8 +51,8 @@ def test_missed_targets(explain):
 
 def test_choosing_targets(explain):
     assert explain("a.csv --missed --limit 1").count("Target on") == 1
-    assert explain("a.csv --missed --entity c").startswith("Missed 1 of 1 target.\n\nTarget on c")
-    assert "Predicted by: open" in explain("a.csv --missed --time 1970-01-01T00:00:50Z")
+    assert explain("a.csv --missed --on c").startswith("Missed 1 of 1 target.\n\nTarget on c")
+    assert "Predicted by: open" in explain("a.csv --missed --at 1970-01-01T00:00:50Z")
     Path("targets.csv").write_text("t,host\n25,a\n30,unheard\n")
     out = explain("a.csv --missed --targets targets.csv")
     assert "5 seconds too late" in out and "Target on unheard" in out
@@ -64,11 +64,11 @@ def test_choosing_targets(explain):
         ("--rule opn", "did you mean 'open'"),
         ("a.csv", "--row N"),
         ("--missed", "need files of events"),
-        ("a.csv --row 1 --entity a", "--entity goes with --missed"),
+        ("a.csv --row 1 --on a", "--on goes with --missed"),
         ("a.csv --row 0", "rows 1 to 10"),
         (f"a.csv --row {10**30}", "rows 1 to 10"),
-        ("a.csv --missed --entity z", "has no targets"),
-        ("a.csv --missed --time 52", "the nearest is at 1970-01-01T00:00:50Z"),
+        ("a.csv --missed --on z", "has no targets"),
+        ("a.csv --missed --at 52", "the nearest is at 1970-01-01T00:00:50Z"),
         ("a.csv --missed --limit -1", "0 or more"),
     ],
 )

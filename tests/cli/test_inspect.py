@@ -42,7 +42,7 @@ def interrupt_the_search(stage, done):
 
 @pytest.mark.parametrize("format", LINES)
 def test_the_suggested_command_runs_as_printed(format, capsys, monkeypatch):
-    monkeypatch.setattr("twcli.learn.progress", lambda description: nullcontext(interrupt_the_search))
+    monkeypatch.setattr("twcli.commands.learn.progress", lambda description: nullcontext(interrupt_the_search))
     write_log("my log (1)", LINES[format])
     Path("rules.tw").write_text("mine")
     assert main(["inspect", "my log (1)"]) == 0

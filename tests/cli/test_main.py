@@ -2,15 +2,18 @@ import argparse
 import re
 import subprocess
 import sys
+from collections import defaultdict
 from pathlib import Path
 
 import pytest
 
-from twcli import score
-from twcli.arguments import check_output, duration
-from twcli.display import progress, say
-from twcli.main import main
-from twruntime.errors import InputError
+import twdsl
+import twruntime
+from twcli.commands import score
+from twcli.display import say
+from twcli.main import NAMES, command_parser, main
+from twcli.progress import progress
+from twruntime.arguments import duration
 
 
 @pytest.fixture(autouse=True)
@@ -32,9 +35,16 @@ def test_light_commands_load_no_heavy_library(arguments):
     ("arguments", "status", "shown"),
     [
         (["--version"], 0, r"timeweaver \d+\.\d+"),
-        (["--help"], 0, r"(?s)demo.*learn.*compile.*score.*evaluate"),
+        (["--help"], 0, r"(?s)demo.*learn.*compile.*evaluate.*score.*twrun"),
         ([], 2, "COMMAND"),
         (["score", "rules.tw"], 2, "EVENTS"),
+        (["score", "--help"], 0, r"^usage: timeweaver score RULES EVENTS... \[options\]\n"),
+        (["evalute"], 2, "did you mean evaluate"),
+        (["run", "rules.twb"], 2, "twrun"),
+        (["score", "rules.tw", "a.csv", "--zon=UTC"], 2, "no option --zon; did you mean --zone"),
+        (["evaluate", "rules.tw", "a.csv", "--target", "<A>"], 2, "no option --target;"),
+        (["evaluate", "rules.tw", "a.csv", "--targets", "<A>"], 2, "this takes a file"),
+        (["compile", "rules.tw", "rules.twb"], 2, "too many arguments: rules.twb"),
     ],
 )
 def test_usage(arguments, status, shown, capsys):
@@ -70,14 +80,47 @@ def test_a_reader_that_leaves_early_ends_the_command_quietly():
         assert process.wait() == 141
 
 
-@pytest.mark.parametrize(
-    "inputs", [{"events": ["b.csv", "a.csv"]}, {"events": ["*.csv"]}, {"targets": "a.csv"}, {"attributes": "a.csv"}]
-)
-def test_an_output_may_replace_an_old_file_but_not_an_input(inputs):
-    Path("a.csv").touch()
-    check_output(argparse.Namespace(output="rules.tw", **inputs))
-    with pytest.raises(InputError, match="also an input"):
-        check_output(argparse.Namespace(output="a.csv", **inputs))
+@pytest.mark.parametrize("inputs", ["b.csv a.csv", "*.csv", "b.csv --targets a.csv", "b.csv --attributes a.csv"])
+def test_an_output_may_not_replace_an_input(inputs, capsys):
+    Path("a.csv").write_text("precious")
+    assert main(["review", "rules.tw", *inputs.split(), "-o", "a.csv"]) == 2
+    assert "also an input" in capsys.readouterr().err
+    assert Path("a.csv").read_text() == "precious"
+
+
+def test_an_output_is_named_after_the_ruleset_and_replaces_an_old_one():
+    Path("rules.twb").write_text("old")
+    assert main(["compile", "rules.tw"]) == 0
+    assert twruntime.load("rules.twb") == twdsl.load("rules.tw")
+
+
+def test_options_may_stand_between_files(capfd):
+    Path("a.csv").write_text("t,code\n1,A\n")
+    assert main(["score", "rules.tw", "a.csv", "--zone", "UTC", "a.csv"]) == 0
+    assert capfd.readouterr().out.count(",any\n") == 2
+
+
+@pytest.mark.parametrize("command", ["score", "evaluate", "review", "explain --row 1", "simplify"])
+def test_swapped_files_are_named(command, capsys):
+    assert main([*command.split(), "a.csv", "rules.tw"]) == 2
+    assert capsys.readouterr().err == "rules.tw: the ruleset comes first, and the files of events after it\n"
+
+
+def test_check_takes_several_rulesets(capsys):
+    Path("bad.tw").write_text("time t features code rule any = 0: <cod=A>")
+    assert main(["check", "rules.tw", "bad.tw"]) == 1
+    assert capsys.readouterr().err == "rules.tw: no problems\nbad.tw: 1 error, 0 warnings\n"
+
+
+def test_an_option_takes_the_same_kind_of_value_in_every_command():
+    kinds = defaultdict(set)
+    for name in NAMES:
+        for action in command_parser(name)._actions:
+            assert action.help, (name, action.dest)
+            for option in action.option_strings:
+                kinds[option].add(action.metavar)
+    # `-o` shows the suffix of its file, and `--from` is where to start: at a time, or with a ruleset.
+    assert {option for option, each in kinds.items() if len(each) > 1} == {"-o", "--output", "--from"}
 
 
 def test_a_duration_argument():

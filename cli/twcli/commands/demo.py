@@ -1,4 +1,8 @@
-"""`timeweaver demo`: learn, compile and run rules on simulated alarms."""
+"""See it all work on simulated alarms.
+
+Simulate switch alarms, learn and compile rules, replay unseen switches through the monitor and write a report. The
+files are left in a new folder, timeweaver-demo, under the current one.
+"""
 
 from __future__ import annotations
 
@@ -11,8 +15,9 @@ from itertools import compress
 from typing import TYPE_CHECKING
 
 import twdsl
-from twcli.arguments import Subparsers
-from twcli.display import counted, progress
+from twcli.display import counted, show
+from twcli.progress import progress
+from twcli.tables import share, table
 from twruntime.figures import figures_of
 from twruntime.instants import format_time
 from twruntime.operating import alerting_rules
@@ -30,22 +35,16 @@ _NEXT_COMMANDS = (
 )
 
 
-def add_parser(subparsers: Subparsers) -> None:
-    subparsers.add_parser(
-        "demo",
-        help="see it all work on simulated alarms",
-        description="Simulate switch alarms, learn and compile rules, replay unseen switches through the monitor "
-        "and write a report. The files are left in a new folder, timeweaver-demo, under the current one.",
-    )
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    """It takes none."""
 
 
 def run(arguments: argparse.Namespace) -> int:
-    with progress("Demo") as report:
+    with progress("demo") as report:
         from twlearn.demo import run_demo
 
         demo = run_demo(progress=report)
-    sections = _rules(demo), _results(demo), _replay(demo), _next_steps(demo)
-    print("\n\n".join("\n".join(lines) for lines in sections))
+    show(_rules(demo), _results(demo), _replay(demo), _next_steps(demo))
     return 0
 
 
@@ -72,13 +71,9 @@ def _results(demo: Demo) -> list[str]:
         "the planted causes": demo.planted_evaluation.alerts.measures,
         "predicting at every alarm": evaluation.naive_predictors["every event"],
     }
-    return [
-        f"{f'On {demo.unseen_switches} unseen switches, {evaluation.targets:,} failures':<40}Recall  Precision",
-        *(
-            f"  {name:<38}{each.recall or 0:>6.3f}{each.reduced_precision or 0:>11.3f}"
-            for name, each in predictors.items()
-        ),
-    ]
+    heading = f"On {demo.unseen_switches} unseen switches, {evaluation.targets:,} failures"
+    rows = [(f"  {name}", share(each.recall), share(each.reduced_precision)) for name, each in predictors.items()]
+    return table((heading, "Recall", "Precision"), rows, text=[0])
 
 
 def _replay(demo: Demo) -> list[str]:

@@ -1,21 +1,25 @@
-"""`timeweaver evaluate`: how well a ruleset predicts the targets in files of events."""
+"""Measure how well a ruleset predicts targets.
+
+Measure recall and precision for each rule alone and with the rules above it, beside two naive predictors, and for the
+alerts as deployed.
+"""
 
 import argparse
-import json
 from typing import TYPE_CHECKING
 
 from twcli.arguments import (
-    Subparsers,
     add_events,
-    add_reading_overrides,
+    add_json,
+    add_reading,
     add_rules,
-    add_spark,
     add_targets,
-    given_dataframe,
+    given,
     given_input,
     given_ruleset,
 )
-from twcli.display import counted, print_evaluation, say
+from twcli.cluster import add_spark, given_dataframe, spark_options
+from twcli.display import say, show_json
+from twcli.evaluations import show_evaluation
 from twruntime.errors import InputError
 from twruntime.instants import format_time
 from twruntime.model import Ruleset
@@ -25,17 +29,14 @@ if TYPE_CHECKING:
     from twlearn.measuring.evaluation import Evaluation
 
 
-def add_parser(subparsers: Subparsers) -> None:
-    parser = subparsers.add_parser(
-        "evaluate",
-        help="measure how well a ruleset predicts targets",
-        description="Measure recall and precision for each rule alone and with the rules above it, "
-        "beside two naive predictors, and for the alerts as deployed.",
-    )
+_DATA = {"training": "the data learned from", "held_out": "held-out data", "later": "later data"}
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_rules(parser)
     add_events(parser)
     add_targets(parser)
-    parser.add_argument("--json", action="store_true", help="write every measure as JSON")
+    add_json(parser)
     parser.add_argument(
         "--from", dest="start", metavar="TIME", help="judge from this time on; earlier events are still context"
     )
@@ -43,7 +44,7 @@ def add_parser(subparsers: Subparsers) -> None:
     parser.add_argument(
         "--update", action="store_true", help="rewrite the figures in RULES.tw, from data that it was not learned on"
     )
-    add_reading_overrides(parser)
+    add_reading(parser)
     add_spark(parser)
 
 
@@ -56,11 +57,13 @@ def run(arguments: argparse.Namespace) -> int:
     from twlearn.measuring.evaluation import evaluate
     from twlearn.measuring.recording import TRAINING_FIGURES_NOTE, update_figures
 
-    data, span = (given_input(arguments), arguments.targets), {"start": arguments.start, "end": arguments.end}
-    updated = update_figures(arguments.rules, *data, **span, reading=Reading.of(ruleset)) if arguments.update else None
-    _show(updated.evaluation if updated else evaluate(ruleset, *data, **span), ruleset, arguments.json)
+    data, period = (given_input(arguments), arguments.targets), given(arguments, "start", "end")
+    updated = (
+        update_figures(arguments.rules, *data, **period, reading=Reading.of(ruleset)) if arguments.update else None
+    )
+    _show(updated.evaluation if updated else evaluate(ruleset, *data, **period), ruleset, arguments.json)
     if updated:
-        say(f"Updated the figures of {counted(len(ruleset.rules), 'rule')} in {arguments.rules} (on={updated.on})")
+        say(f"Updated the figures in {arguments.rules} from {_DATA[updated.on]}")
         if updated.on == "training":
             say(TRAINING_FIGURES_NOTE)
     return 0
@@ -73,28 +76,28 @@ def _on_spark(arguments: argparse.Namespace, ruleset: Ruleset) -> "Evaluation":
 
     from twlearn.spark import evaluate
 
-    options = {name: getattr(arguments, name) for name in ("order_by", "start", "end", "skip_bad_rows")}
+    options = spark_options(arguments) | given(arguments, "start", "end")
     return evaluate(ruleset, dataframe, arguments.targets, **options)
 
 
 def _show(evaluation: "Evaluation", ruleset: Ruleset, as_json: bool) -> None:
     if as_json:
-        print(json.dumps(evaluation.to_dict(), indent=2))
+        show_json(evaluation.to_dict())
     else:
         _print_parts(evaluation, ruleset)
 
 
 def _print_parts(evaluation: "Evaluation", ruleset: Ruleset) -> None:
     if evaluation.learned is None:
-        print_evaluation(evaluation, ruleset)
+        show_evaluation(evaluation, ruleset)
         return
     end, later = format_time(evaluation.learned.end), evaluation.later
     title = f"Later data, from {end}"
     if later and (later.events, later.targets) == (evaluation.events, evaluation.targets):
-        print_evaluation(later, ruleset, title)
+        show_evaluation(later, ruleset, title)
         return
-    print_evaluation(evaluation, ruleset, f"All data (optimistic, as the rules were learned on data before {end})")
+    show_evaluation(evaluation, ruleset, f"All data (optimistic, as the rules were learned on data before {end})")
     for heading, part in ("Held-out entities", evaluation.held_out), (title, later):
         if part:
             print()
-            print_evaluation(part, ruleset, heading, rules=False)
+            show_evaluation(part, ruleset, heading, rules=False)

@@ -1,21 +1,19 @@
-"""`timeweaver fmt`: lay rulesets out in place."""
+"""Lay rulesets out in the standard way.
+
+Rewrite rulesets in place, keeping their comments and meaning. A file that is already formatted, or does not parse, is
+not touched.
+"""
 
 import argparse
 
 import twdsl
-from twcli.arguments import Subparsers
 from twcli.display import say
 from twruntime.errors import RulesetError
+from twruntime.usage import BAD_INPUT
 
 
-def add_parser(subparsers: Subparsers) -> None:
-    parser = subparsers.add_parser(
-        "fmt",
-        help="lay rulesets out in the standard way",
-        description="Rewrite rulesets in place, keeping their comments and meaning. "
-        "A file that is already formatted, or does not parse, is not touched.",
-    )
-    parser.add_argument("files", metavar="RULES.tw", nargs="+", help="the rulesets to format")
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("files", metavar="RULES.tw", nargs="+", help="one or more rulesets, as text")
     parser.add_argument("--check", action="store_true", help="write nothing, and exit with 1 if a file would change")
 
 
@@ -29,4 +27,4 @@ def run(arguments: argparse.Namespace) -> int:
         except (RulesetError, OSError) as error:
             failed = True
             say(f"{name}: {error.strerror}" if isinstance(error, OSError) else str(error))
-    return 2 if failed else int(changed and arguments.check)
+    return BAD_INPUT if failed else int(changed and arguments.check)

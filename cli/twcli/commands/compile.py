@@ -1,12 +1,19 @@
-"""`timeweaver compile`: a ruleset's text to the file that monitoring hosts run."""
+"""Compile a ruleset for twrun and twruntime.
+
+Check a ruleset and write it in the compiled format. The same source gives the same bytes.
+"""
 
 import argparse
 from collections.abc import Iterator
 
 import twdsl
 import twruntime
-from twcli.arguments import Subparsers, add_output, add_rules
+from twcli.arguments import (
+    add_output,
+    add_rules,
+)
 from twcli.display import counted, say
+from twcli.outputs import beside, check_output
 from twdsl.lints import defective_rules
 from twruntime.figures import figures_of, without_void_figures
 from twruntime.files import write_atomically
@@ -16,14 +23,9 @@ from twruntime.operating import alerting_rules, with_min_precision, with_top
 _NAMES_SHOWN = 40
 
 
-def add_parser(subparsers: Subparsers) -> None:
-    parser = subparsers.add_parser(
-        "compile",
-        help="compile a ruleset for twrun and twruntime",
-        description="Check a ruleset and write it in the compiled format. The same source gives the same bytes.",
-    )
+def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_rules(parser)
-    add_output(parser, "RULES.twb", "the compiled file to write")
+    add_output(parser, "RULES.twb", "the file to write (default: RULES with the suffix .twb)")
     point = parser.add_mutually_exclusive_group()
     point.add_argument("--top", metavar="N", type=int, help="let the first N rules alert (default: as recorded)")
     point.add_argument(
@@ -35,6 +37,8 @@ def add_parser(subparsers: Subparsers) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
+    output = beside(arguments.rules, ".twb") if arguments.output is None else arguments.output
+    check_output(output, [arguments.rules], ".twb")
     written = twdsl.load(arguments.rules)
     ruleset = without_void_figures(written)
     if arguments.top is not None:
@@ -44,8 +48,8 @@ def run(arguments: argparse.Namespace) -> int:
     remarks = [*_about_alerts(ruleset), *_about_figures(written)]
     if names := defective_rules(ruleset):
         remarks.append(f"warning: {_listed(names)} cannot fire as written; `timeweaver check` says why")
-    write_atomically(arguments.output, twruntime.dumps(ruleset))
-    say("\n".join([f"Compiled {counted(len(ruleset.rules), 'rule')} to {arguments.output}", *remarks]))
+    write_atomically(output, twruntime.dumps(ruleset))
+    say(f"Wrote {counted(len(ruleset.rules), 'rule')} to {output}", *remarks)
     return 0
 
 

@@ -1,10 +1,21 @@
-"""`timeweaver explain`: rules in English, the events behind a firing, and why targets were missed."""
+"""Say what rules mean, why one fired, or why a target was missed.
+
+Without events, print the rules in English. With events, give --row or --missed.
+"""
 
 import argparse
 from typing import TYPE_CHECKING
 
-from twcli.arguments import Subparsers, add_reading_overrides, add_rules, add_targets, given_input, given_ruleset
-from twcli.display import counted, printable
+import twlearn
+from twcli.arguments import (
+    add_events,
+    add_reading,
+    add_rules,
+    add_targets,
+    given_input,
+    given_ruleset,
+)
+from twcli.display import counted, show
 from twdsl.decompiler import spell
 from twdsl.english import describe_rules
 from twruntime.errors import InputError
@@ -17,24 +28,19 @@ _TARGETS_SHOWN = 5
 _EVENTS_SHOWN_AT_EACH_END = 10
 
 
-def add_parser(subparsers: Subparsers) -> None:
-    parser = subparsers.add_parser(
-        "explain",
-        help="say what rules mean, why one fired, or why a target was missed",
-        description="Without events, print the rules in English. With events, give --row or --missed.",
-    )
+def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_rules(parser)
-    parser.add_argument("events", metavar="EVENTS", nargs="*", help="files or globs of events, as for `score`")
+    add_events(parser, optional_for="for --row or --missed")
     parser.add_argument("--rule", metavar="NAME", help="look at this rule only")
     what = parser.add_mutually_exclusive_group()
     what.add_argument("--row", metavar="N", type=int, help="explain the firings at this row, as `score` numbers it")
     what.add_argument("--missed", action="store_true", help="explain targets that no alerting rule predicts")
     missed = parser.add_argument_group("with --missed")
     add_targets(missed)
-    missed.add_argument("--entity", metavar="NAME", help="only the targets of this entity")
-    missed.add_argument("--time", metavar="TIME", help="only the targets at this time, even if predicted")
+    missed.add_argument("--on", metavar="ENTITY", help="only the targets of this entity")
+    missed.add_argument("--at", metavar="TIME", help="only the targets at this time, even if predicted")
     missed.add_argument("--limit", metavar="N", type=int, help=f"how many to explain (default: {_TARGETS_SHOWN})")
-    add_reading_overrides(parser)
+    add_reading(parser)
 
 
 def run(arguments: argparse.Namespace) -> int:
@@ -44,21 +50,19 @@ def run(arguments: argparse.Namespace) -> int:
     if not arguments.events:
         sections = [[_name(name), f"  {text}"] for name, text in english.items()] or [["There are no rules."]]
     else:
-        import twlearn
-
         events = given_input(arguments)
         if arguments.missed:
             limit = _TARGETS_SHOWN if arguments.limit is None else arguments.limit
-            only = {"rule": rule, "entity": arguments.entity, "time": arguments.time}
+            only = {"rule": rule, "entity": arguments.on, "time": arguments.at}
             sections = _missed(twlearn.explain_missed(ruleset, events, arguments.targets, **only, limit=limit), english)
         else:
             sections = _row(twlearn.explain_row(ruleset, events, arguments.row, rule=rule), english)
-    print(printable("\n\n".join("\n".join(lines) for lines in sections)))
+    show(*sections)
     return 0
 
 
 def _check_options(arguments: argparse.Namespace) -> None:
-    for option in "targets", "entity", "time", "limit":
+    for option in "targets", "on", "at", "limit":
         if getattr(arguments, option) is not None and not arguments.missed:
             raise InputError(f"--{option} goes with --missed")
     asks = arguments.missed or arguments.row is not None
@@ -76,7 +80,7 @@ def _row(row: "ExplainedRow", english: dict[str, str]) -> list[list[str]]:
 
 def _missed(found: "ExplainedTargets", english: dict[str, str]) -> list[list[str]]:
     shown = len(found.explained)
-    more = f" Showing the first {shown:,}; see others with --limit, --entity or --time." if shown < found.missed else ""
+    more = f" Showing the first {shown:,}; see others with --limit, --on or --at." if shown < found.missed else ""
     sections = [[f"Missed {found.missed:,} of {counted(found.targets, 'target')}.{more}"]]
     for target in found.explained:
         lines = _finding(target.closest, english, "Closest rule: " if target.missed else "Predicted by: ")

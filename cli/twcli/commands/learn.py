@@ -1,4 +1,8 @@
-"""`timeweaver learn`: find rules that predict targets in files of events."""
+"""Learn rules that predict targets.
+
+Search for rules, write them as text, and measure them on the latest part of the data, which the search never sees.
+Ctrl-C keeps the best rules so far.
+"""
 
 import argparse
 import os
@@ -6,19 +10,24 @@ from typing import TYPE_CHECKING
 
 import twdsl
 from twcli.arguments import (
-    Subparsers,
+    RECORDED,
     add_events,
     add_output,
     add_problem,
     add_reading,
-    add_spark,
-    given_dataframe,
     given_input,
-    given_reading,
-    problem_options,
+    given_problem,
+    input_files,
+    missing_from_problem,
 )
-from twcli.diff import change_lines
-from twcli.display import counted, print_evaluation, printable, progress, say
+from twcli.changes import change_lines
+from twcli.cluster import add_spark, given_dataframe, spark_options
+from twcli.display import counted, say, show
+from twcli.evaluations import show_evaluation
+from twcli.outputs import check_output
+from twcli.progress import progress
+from twcli.tables import share, table
+from twruntime.arguments import given_reading
 from twruntime.errors import InputError
 from twruntime.files import write_atomically
 from twruntime.source import Reading
@@ -27,21 +36,19 @@ if TYPE_CHECKING:
     from twlearn.measuring.evaluation import Evaluation
 
 
-def add_parser(subparsers: Subparsers) -> None:
-    parser = subparsers.add_parser(
-        "learn",
-        help="learn rules that predict targets",
-        description="Search for rules, write them as text, and measure them on the latest part of the data, "
-        "which the search never sees. Ctrl-C keeps the best rules so far.",
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.usage = (
+        "%(prog)s EVENTS... --time COL --entity COL --features COL[,COL] (--target TEST | --targets FILE)\n"
+        "                        --warning D --monitoring D -o RULES.tw [options]\n"
+        "       %(prog)s EVENTS... --from RULES -o RULES.tw [options]"
     )
     add_events(parser)
-    add_problem(parser, required=False)
+    add_problem(parser)
     parser.add_argument(
         "--from",
         dest="start",
         metavar="RULES",
-        help="improve this ruleset, whose settings are then the defaults; "
-        "without it, --features, --warning, --monitoring and --target or --targets are required",
+        help="improve this ruleset, whose settings are then the defaults",
     )
     parser.add_argument(
         "--method",
@@ -50,15 +57,16 @@ def add_parser(subparsers: Subparsers) -> None:
         default="default",
         help="paper: the published genetic algorithm alone",
     )
-    parser.add_argument("--seed", metavar="N", type=int, default=0, help="the same seed gives the same file (0)")
-    add_output(parser, "RULES.tw", "where to write the ruleset")
-    add_reading(parser, "The ruleset records these, so that score, evaluate and twrun need not be told again.")
+    add_output(parser, "RULES.tw", "the file to write", required=True)
+    add_reading(parser, RECORDED)
     add_spark(parser)
 
 
 def run(arguments: argparse.Namespace) -> int:
+    check_output(arguments.output, input_files(arguments), ".tw")
     _check_usage(arguments)
-    options = problem_options(arguments) | {"seed": arguments.seed}
+    options = given_problem(arguments)
+    options["reading"] = given_reading(arguments)
     replaced = _text_to_replace(arguments)
     if arguments.start is not None:
         options["reading"] = given_reading(arguments, Reading.of(twdsl.load(arguments.start)))
@@ -72,8 +80,9 @@ def run(arguments: argparse.Namespace) -> int:
 
             from twlearn import spark
 
-            options |= {name: getattr(arguments, name) for name in ("method", "order_by", "skip_bad_rows")}
-            learned = spark.learn(dataframe, **options, progress=report)
+            learned = spark.learn(
+                dataframe, **options, **spark_options(arguments), method=arguments.method, progress=report
+            )
         elif arguments.start is None:
             learned = learn(given_input(arguments), **options, method=arguments.method, progress=report)
         else:
@@ -81,14 +90,12 @@ def run(arguments: argparse.Namespace) -> int:
     if _text_to_replace(arguments) != replaced:
         raise InputError(f"{arguments.output}: the file changed during the search, and is left as it is; try again")
     write_atomically(arguments.output, learned.text.encode())
-    for note in learned.notes:
-        say(note)
     title = "On the data learned from, so optimistic" if learned.held_out is None else "Held out"
-    print_evaluation(learned.held_out or learned.training, learned.ruleset, title)
+    show_evaluation(learned.held_out or learned.training, learned.ruleset, title)
     if isinstance(learned, Improved):
-        table = _side_by_side(learned.old_held_out or learned.old_training, learned.held_out or learned.training)
-        print(printable("\n".join(["", *change_lines(learned.changes), "", f"{title}:", *table])), flush=True)
-    say(f"Wrote {counted(len(learned.ruleset.rules), 'rule')} to {arguments.output}")
+        sides = _side_by_side(learned.old_held_out or learned.old_training, learned.held_out or learned.training)
+        show(["", *change_lines(learned.changes)], [f"{title}:", *sides])
+    say(*learned.notes, f"Wrote {counted(len(learned.ruleset.rules), 'rule')} to {arguments.output}")
     return 0
 
 
@@ -97,8 +104,6 @@ def _text_to_replace(arguments: argparse.Namespace) -> str | None:
     start, output = arguments.start, arguments.output
     if start is None or not os.path.exists(output) or not os.path.samefile(start, output):
         return None
-    if start.lower().endswith(".twb"):
-        raise InputError(f"{output}: a compiled ruleset cannot be replaced by text; name a .tw file with -o")
     return twdsl.read_text(start)
 
 
@@ -108,20 +113,14 @@ def _check_usage(arguments: argparse.Namespace) -> None:
             raise InputError("--from does not work with --spark; leave out one of them")
         if arguments.method != "default":
             raise InputError("only the default method can start from a ruleset; leave out --method or --from")
-        return
-    missing = [f"--{name}" for name in ("features", "warning", "monitoring") if getattr(arguments, name) is None]
-    if arguments.target is None and arguments.targets is None:
-        missing.append("--target or --targets")
-    if missing:
-        raise InputError(f"without --from, these are required: {', '.join(missing)}")
+    elif missing := missing_from_problem(arguments):
+        raise InputError(f"without --from, these are required: {missing}")
 
 
 def _side_by_side(old: "Evaluation", new: "Evaluation") -> list[str]:
-    lines = ["     Rules  Alerting   Area  Recall  Precision  False alarms"]
+    rows = []
     for label, each in ("Old", old), ("New", new):
         alerts = each.alerts.measures
-        lines.append(
-            f"{label}{len(each.rules):>7}{each.alerts.rules:>10}{each.area:>7.3f}{alerts.recall or 0:>8.3f}"
-            f"{alerts.reduced_precision or 0:>11.3f}{alerts.false_predictions:>14,}"
-        )
-    return lines
+        shares = map(share, (each.area, alerts.recall, alerts.reduced_precision))
+        rows.append((label, f"{len(each.rules):,}", f"{each.alerts.rules:,}", *shares, f"{alerts.false_predictions:,}"))
+    return table(("", "Rules", "Alerting", "Area", "Recall", "Precision", "False alarms"), rows, text=[0])

@@ -1,0 +1,65 @@
+"""Show what differs between two rulesets.
+
+Compare settings and rules by their meaning. Given events, also show the targets and false alarms that are gained and
+lost, with each ruleset as deployed.
+"""
+
+import argparse
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+import twdsl
+from twcli.arguments import (
+    add_events,
+    add_json,
+    add_reading,
+    add_targets,
+    given_input,
+)
+from twcli.changes import change_lines
+from twcli.display import show, show_json
+from twdsl.changes import find_changes
+from twruntime.arguments import given_reading
+from twruntime.source import Reading
+
+if TYPE_CHECKING:
+    from twlearn.differences import Shift
+
+_EXAMPLES = 5
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("old", metavar="OLD", help="a ruleset, as text (.tw) or compiled (.twb)")
+    parser.add_argument("new", metavar="NEW", help="the ruleset that would replace it")
+    add_events(parser, optional_for="on which to compare the alerts")
+    add_targets(parser)
+    add_json(parser)
+    add_reading(parser)
+
+
+def run(arguments: argparse.Namespace) -> int:
+    rulesets = twdsl.load(arguments.old), twdsl.load(arguments.new)
+    changes = find_changes(*rulesets)
+    lines = list(change_lines(changes)) or ["The rulesets mean the same."]
+    data = {**changes.to_dict(), "targets": None, "false_alarms": None}
+    if arguments.events or arguments.targets:
+        from twlearn.differences import diff
+
+        old, new = (given_reading(arguments, Reading.of(each)).recorded_in(each) for each in rulesets)
+        difference = diff(old, new, given_input(arguments) if arguments.events else None, arguments.targets)
+        data = difference.to_dict() | changes.to_dict()
+        for title, shift in ("Targets predicted", difference.targets), ("False alarms", difference.false_alarms):
+            lines += _shift_lines(title, shift) if shift else ()
+    if arguments.json:
+        show_json(data)
+    else:
+        show(lines)
+    return 0
+
+
+def _shift_lines(title: str, shift: "Shift") -> Iterator[str]:
+    yield f"\n{title}: from {shift.old:,} to {shift.new:,} ({len(shift.gained):,} gained, {len(shift.lost):,} lost)"
+    for label, cases in ("gained", shift.gained), ("lost", shift.lost):
+        yield from (f"  {label:<8}{case.time}  {case.entity}  by {case.rule}" for case in cases[:_EXAMPLES])
+        if len(cases) > _EXAMPLES:
+            yield f"  {label:<8}and {len(cases) - _EXAMPLES:,} more"
