@@ -43,6 +43,11 @@ class Reading(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_fi
         except msgspec.ValidationError as error:
             raise RulesetError(f"@source: {error}") from None
 
+    @property
+    def parses_lines(self) -> bool:
+        """Whether a regular expression makes the columns."""
+        return self.pattern is not None or self.format in ("syslog", "rfc5424")
+
     def check(self) -> None:
         """Raise RulesetError unless every setting can be used."""
         self.tzinfo()

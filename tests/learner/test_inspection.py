@@ -1,4 +1,5 @@
 import json
+import os
 import random
 from dataclasses import replace
 from datetime import UTC, datetime
@@ -70,6 +71,21 @@ def test_ceilings_are_those_of_the_measures(rows):
     for each in targets.ceilings:
         period = replace(timeline.merged(targets.merge), warning=each.warning, monitoring=each.monitoring)
         assert each.recall == recall_ceiling(period)
+
+
+def test_a_pipe_of_syslog():
+    reader, writer = os.pipe()
+    os.write(writer, b"Mar  1 12:00:00 a net: link 1 up\nMar  1 12:09:00 a net: link 1 down\n" * 3)
+    os.close(writer)
+    found = twlearn.inspect(f"/dev/fd/{reader}")
+    os.close(reader)
+    assert found.rows == 6
+    assert found.command.startswith(f"timeweaver learn /dev/fd/{reader} --format syslog")
+
+
+@pytest.mark.parametrize(("racks", "entity"), [(3, ("rack", "hostName")), (5, ("hostName",))])
+def test_names_that_come_again_in_each_rack_need_the_rack(alarms, racks, entity):
+    assert twlearn.inspect(alarms.with_columns(rack=pl.int_range(pl.len()) % racks)).entity == entity
 
 
 def test_day_and_month_are_not_guessed(tmp_path):

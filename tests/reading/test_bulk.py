@@ -40,7 +40,7 @@ ISO = st.builds(
     st.sampled_from(["", ".5", ".123", ".000001", ".9999999", ".123456789"]),
     st.sampled_from(["", "Z", "+01:00", "-23:59", "+0530", " "]),
 )
-TEXT = st.text(' \t\n,"/\\a1.é\xa0', max_size=3)
+TEXT = st.text(' \t\n,"/\\a1.ée\u0301\xa0', max_size=3)
 SCALARS = st.none() | st.booleans() | st.integers(0, 2) | st.just(2**70) | st.sampled_from([1.0, 0.5, 1e22]) | TEXT
 
 

@@ -12,6 +12,7 @@ import pytest
 import xlsxwriter
 from hypothesis import given
 from hypothesis import strategies as st
+from xopen import xopen
 
 from twlearn.reading import Input, archives, read_columns, read_events, read_times
 from twlearn.reading.timecolumns import encode_times
@@ -50,6 +51,12 @@ def rows(events):
     return list(zip(events.times / 1e6, texts(events.entities), *map(texts, events.columns.values()), strict=True))
 
 
+def zstd(content):
+    with xopen(buffer := io.BytesIO(), "wb", threads=0, format="zst") as stream:
+        stream.write(content)
+    return buffer.getvalue()
+
+
 def zipped():
     with zipfile.ZipFile(buffer := io.BytesIO(), "w") as archive:
         archive.writestr("b.csv", "t,host,code\n2,b,NA")
@@ -70,7 +77,8 @@ def workbook():
 
 
 FORMS = [
-    *(module.compress(CSV) for module in (gzip, lzma, bz2, archives.zstd)),
+    *(module.compress(CSV) for module in (gzip, lzma, bz2)),
+    zstd(CSV),
     *(TEXT.replace(",", separator).encode() for separator in (";", "\t", "|")),
     *(TEXT.encode(encoding) for encoding in ("utf-16", "cp1252")),
     b'Alarms, "March\n\n' + CSV.replace(b"t,host", b"T, Host "),
@@ -86,12 +94,21 @@ def test_saved_forms_read_alike(content, reading):
     assert rows(read(saved(content), **reading)) == ROWS
 
 
+def test_a_name_does_not_make_a_file_packed():
+    assert rows(read(saved(CSV, "log.gz"))) == ROWS
+
+
 def test_refused_archives(monkeypatch):
     with tarfile.open("log.tgz", "w:gz") as archive:
         archive.add(saved(CSV))
     monkeypatch.setattr(archives, "FREE_BYTES", 2**16)
     bomb, cut = saved(bz2.compress(b"a" * 2**20), "bomb"), saved(gzip.compress(CSV)[:-9], "cut")
-    for name, message in [("log.tgz", "tar archive"), (bomb, "the limit"), (cut, "cannot unpack"), ("x*", "no file")]:
+    for name, message in [
+        ("log.tgz", "tar archive"),
+        (bomb, "the limit"),
+        (cut, "cut: cannot read on"),
+        ("x*", "no file"),
+    ]:
         with pytest.raises(InputError, match=message):
             read(name)
 
@@ -134,6 +151,11 @@ def test_duplicates_are_equal_in_every_cell():
 def test_another_letter_case_is_named():
     with pytest.warns(TimeweaverWarning, match=r"'NA' \(1 row\) is not 'na'"):
         read(saved(CSV), target=(Condition("code", ("na",)),))
+
+
+def test_a_look_alike_character_is_named():
+    with pytest.warns(TimeweaverWarning, match="only in spelling.*is not 'a b'"):
+        read(saved("t,host,code\n1,a,a\u00a0b".encode()), target=(Condition("code", ("a b",)),))
 
 
 def test_date_order():

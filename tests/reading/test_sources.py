@@ -43,6 +43,7 @@ def rows(source):
         b"\xef\xbb\xbf" + CSV.replace(b"\n", b"\r\n"),
         b"\xef\xbb\xbf\n" + JSON.replace(b"\n", b"\r\n"),
         CSV.replace(b"\n", b"\r"),
+        JSON.replace(b"\n", b"\r"),
         b"\n,,\n" + CSV.replace(b"\n", b"\n\n  \n,,\n"),
         b"t,host,code\n2,a,17,\n 1 , b\n",
         b't,host,code,note\n2,a,17,5" disk\n1,b,,3" disk\n',
@@ -115,6 +116,21 @@ def test_rows_count_across_files_and_include_the_skipped():
         assert rows(files) == [*ROWS, (4, 4, "b", None)]
 
 
+@pytest.mark.parametrize("end", [b"\n", b"\r"])
+def test_a_stray_byte_in_a_log_changes_no_other_line(end):
+    log = saved(end.join(["Mar  1 12:00:00 é a: b".encode(), b"Mar  1 12:00:01 x a: \xff", b""]))
+    assert read_events(log, Ruleset("time", ("message",), ("host",))).entities.counts() == {"x": 1, "é": 1}
+
+
+@pytest.mark.parametrize(("asked", "written"), [("é", "e\u0301"), ("e\u0301", "é")])
+def test_names_and_values_have_one_unicode_form(asked, written):
+    frame = pl.DataFrame({"t": [1, 2], written: ["é", "e\u0301"]})
+    frame.write_csv("csv")
+    frame.write_ndjson("json")
+    for source in (frame, frame.to_pandas().astype("category"), "csv", "json"):
+        assert read_events(source, Ruleset("t", (asked,)), [asked]).columns[asked].counts() == {"é": 2}
+
+
 def test_a_targets_file_needs_no_features():
     events = read_events(saved(b"t\n5\n"), Ruleset("t", ("code",)), columns=())
     assert (events.times.tolist(), events.entities.values, events.columns) == ([5_000_000], [""], {})
@@ -147,6 +163,8 @@ def test_a_column_name_is_only_a_name(name):
         (JSON + b'{"t":true,"host":"a"}\n', "log:3: cannot read the time 'true'"),
         (JSON + b'{"t":3,\n', "log:3: the line is not a JSON object"),
         (JSON.replace(b"code", b"cod"), "log: there is no column 'code' (did you mean 'cod'?)"),
+        (b"// Alarms\n" + JSON, "log:1: the line is not a JSON object"),
+        (JSON + b'{"t":3,"host":"\xe9"}\n', "log:3: the line is not UTF-8"),
         (b'[\n {"t": 1}]', "log: this is one JSON array"),
         (b"\x7fELF\2\1\0\0", "log: this is not text"),
         (b"PAR1\0\0", "log: cannot read this Parquet file"),

@@ -19,7 +19,9 @@ from twruntime.source import Reading
 
 TEST = (Condition("code", ("HOT",)), Condition("link.state", ("down",)))
 RULES = Ruleset("t", ("code", "link.state"), ("host",), rules=(Rule("r", Pattern(0, (Group((Member(TEST),)),))),))
-VALUES = st.sampled_from(["HOT", " HOT ", "", "a 17", "é/", 17, 17.0, 1, 1.5, True, None, [1], {"b": 1, "a": 2}])
+VALUES = st.sampled_from(
+    ["HOT", " HOT ", "", "a 17", "é/", "e\u0301/", 17, 17.0, 1, 1.5, True, None, [1], {"b": 1, "a": 2}]
+)
 TIMES = [
     [0, 5, 10**11 - 1],
     [10**11, 1700000000123],
@@ -37,7 +39,7 @@ ODD_LINES = [b"", b"{", b"[1]", b'{"t":1,"host":"a","x":"\xff"}', b'{"t":1,"host
 def logs(draw):
     optional = dict.fromkeys(draw(st.sets(st.sampled_from(["code", "Code", "link.state", "other"]))), VALUES)
     optional["link"] = st.fixed_dictionaries({"state": VALUES}) | VALUES
-    hosts = st.sampled_from(draw(st.sampled_from([["a", "b"], ["a", " a", 1, 1.0, True], ["a", None]])))
+    hosts = st.sampled_from(draw(st.sampled_from([["a", "b"], ["a", " a", "é", "e\u0301", 1, 1.0, True], ["a", None]])))
     record = st.fixed_dictionaries(
         {"t": st.sampled_from(draw(st.sampled_from(TIMES))), "host": hosts}, optional=optional
     )

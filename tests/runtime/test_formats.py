@@ -10,8 +10,9 @@ from hypothesis import strategies as st
 
 from twruntime import Monitor, RulesetError, dumps
 from twruntime.model import Condition, Group, Member, Pattern, Rule, Ruleset
+from twruntime.reading import duplicates
 from twruntime.reading.layouts import Layout
-from twruntime.reading.masking import mask
+from twruntime.reading.masking import _mask_words, mask
 from twruntime.reading.rawlogs import LineParser
 from twruntime.source import Reading
 from twruntime.twrun import main
@@ -58,6 +59,7 @@ def run(tmp_path, monkeypatch, capfd):
         lzma.compress(TABLE.encode()),
         OBJECTS % '"link 7 down"',
         SYSLOG,
+        *(text.replace("é", "e\u0301") for text in (TABLE, SYSLOG, OBJECTS % '"link 7 down"')),
     ],
 )
 def test_every_way_of_saving_fires_alike(run, log, reading):
@@ -68,6 +70,7 @@ def test_every_way_of_saving_fires_alike(run, log, reading):
     ("log", "reading"),
     [
         ("é|1|up\né|1710450300|link 1 down", {"pattern": r"(?<host>.)\|(?P<time>\d+)\|(?<message>.*)"}),
+        ("é|1|up\ne\u0301|1710450300|link 1 down", {"pattern": r"(?<host>é)\|(?P<time>\d+)\|(?<message>.*)"}),
         (OBJECTS % list(b"link 1 down"), {"format": "journald"}),
         (
             '<1>1 2024-03-01T12:00:00Z é - - - -\n<1>1 2024-03-14T21:05:00Z é a 1 - [x y="\\]\\""] link 1 down',
@@ -97,6 +100,15 @@ def test_an_unusable_file_is_an_error_with_its_place(run, log, message):
 def test_duplicates_keep_their_row_numbers(run):
     log = "time,host,message,n\n" + "".join(f"1,a,link 1 down,{n}\n" for n in (1, 2, 1, 3))
     assert [firing["row"] for firing in run(log, drop_duplicates=True)[1]] == [1, 2, 4]
+
+
+def test_a_copy_is_found_while_its_entity_is_idle(monkeypatch):
+    monkeypatch.setattr(duplicates, "LATEST_ROWS", 5)
+    finder = duplicates.Duplicates(log := bytearray())
+    assert not finder.repeats({"n": "idle"}, "a", 0)
+    assert not any(finder.repeats({"n": n}, "b", n * 60_000_000) for n in range(1_000))
+    assert duplicates.Duplicates(log).repeats({"n": "idle"}, "a", 0)
+    assert len(log) < 300
 
 
 def test_attributes_come_from_a_side_table(run, tmp_path):
@@ -134,10 +146,25 @@ def test_syslog_has_named_columns():
     }
 
 
+@pytest.mark.parametrize(
+    ("line", "cells"),
+    [
+        ("Mar  1 12:00:00 2019 a sshd: b", ("Mar  1 12:00:00 2019", "a", "sshd", "b")),
+        ("Mar  1 12:00:00 2019 sshd[1]: b c", ("Mar  1 12:00:00", "2019", "sshd", "b c")),
+        ("Mar  1 12:00:00 2019 sshd: b c", ("Mar  1 12:00:00", "2019", "sshd", "b c")),
+        ("Mar  1 12:00:00 a sshd[1]:b", ("Mar  1 12:00:00", "a", "sshd", "b")),
+        ("Mar  1 12:00:00 a last message repeated", ("Mar  1 12:00:00", "a", None, "last message repeated")),
+    ],
+)
+def test_syslog_as_devices_write_it(line, cells):
+    record = LineParser(Reading(format="syslog"))(line)
+    assert (record["time"], record["host"], record["program"], record["message"]) == cells
+
+
 @settings(derandomize=True, max_examples=300, deadline=None)
-@given(st.text("afz1#/\\:.@- =,"))
-def test_masking_twice_changes_nothing(text):
-    assert mask(mask(text)) == mask(text)
+@given(st.text("afz019#/\\:.@- =,"))
+def test_masking_twice_or_from_memory_changes_nothing(text):
+    assert mask(mask(text)) == mask(text) == _mask_words(text)
 
 
 def test_a_monitor_applies_masks_and_time_settings():

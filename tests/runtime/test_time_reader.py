@@ -1,10 +1,13 @@
 from datetime import UTC, datetime
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from twruntime.errors import AmbiguousDateError, InputError
 from twruntime.instants import format_time
-from twruntime.reading.times import TimeReader, date_order_of
+from twruntime.reading.spellings import date_order_of
+from twruntime.reading.times import TimeReader
 from twruntime.source import Reading
 
 
@@ -53,6 +56,32 @@ def test_a_log_stays_in_order_through_a_repeated_hour():
     assert [time[11:16] for time in times] == ["00:10", "00:50", "00:50", "01:20", "01:55", "02:00"]
     reader = TimeReader(Reading(zone="Europe/Paris"))
     assert [reader.fixed(cell) is None for cell in cells] == [True] * 5 + [False]
+
+
+def test_a_slow_clock_does_not_start_the_second_hour():
+    reader = TimeReader(Reading(zone="Europe/Paris"))
+    rows = [("a", "02:10"), ("b", "02:08"), ("a", "02:58"), ("b", "02:01"), ("a", "02:30"), ("a", "03:10")]
+    times = [format_time(reader.of_entity(f"2024-10-27 {clock}", entity))[11:16] for entity, clock in rows]
+    assert times == ["00:10", "00:08", "00:58", "01:01", "01:30", "02:10"]
+
+
+@given(
+    st.lists(
+        st.tuples(st.sampled_from(["1:59:", "02:30:", "02:31:"]), st.sampled_from(["00", "07", "59", "60", "5Z"]))
+    ),
+    st.sampled_from(["Oct 27 ", "2024-10-27T", "31/03/2024 "]),
+)
+def test_a_remembered_minute_reads_as_a_new_one(clocks, day):
+    def outcome(reader, text):
+        try:
+            return reader.instants(text)
+        except InputError as error:
+            return str(error)
+
+    reading = Reading(zone="Europe/Paris", year=2024)
+    reader = TimeReader(reading)
+    for minute, second in clocks:
+        assert outcome(reader, day + minute + second) == outcome(TimeReader(reading), day + minute + second)
 
 
 def test_a_skipped_hour_has_the_offset_before_it():

@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Mapping, Sequence
+from contextlib import ExitStack
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
@@ -12,7 +13,8 @@ from msgspec.structs import replace
 import twdsl
 from twlearn.events import Column, Events
 from twlearn.inspection.command import learn_command
-from twlearn.inspection.formats import recognised
+from twlearn.inspection.entities import with_places
+from twlearn.inspection.patterns import refuse_raw_log
 from twlearn.inspection.targets import RareValue, TargetProfile, likely_period, profile_targets, rare_values
 from twlearn.problem.availability import lies_ahead, paths_of
 from twlearn.problem.giveaways import giveaways
@@ -20,11 +22,13 @@ from twlearn.problem.loading import require_targets, timeline_of
 from twlearn.problem.profiles import ColumnProfile, advice, likely_entity, likely_time, profile
 from twlearn.problem.statement import PRESETS, Names, as_names, state_problem
 from twlearn.reading import Input, Source, read_columns, read_events
-from twlearn.reading.files import matching_paths
+from twlearn.reading.presets import opening_lines, with_preset
+from twlearn.reading.sources import rereadable
 from twruntime.durations import SECOND
 from twruntime.errors import InputError, TimeweaverWarning
 from twruntime.instants import format_time
 from twruntime.reading.columns import find_column
+from twruntime.reading.records import no_such_column
 from twruntime.source import Reading
 
 _MOST_FEATURES = 12
@@ -70,10 +74,18 @@ def inspect(
     reading: Reading = Reading(),  # noqa: B008 (it is frozen)
 ) -> Inspection:
     """Describe events. The time, the entity and a preset format are guessed where they are not given."""
-    source = Input.of(events)
     reading.check()
-    for pattern in paths_of(source)[:1]:
-        reading = recognised(next(matching_paths(pattern)), reading)
+    with ExitStack() as cleanup:
+        source = Input.of(rereadable(events, cleanup))
+        reading = with_preset(source, reading)
+        if not (reading.format or reading.pattern) and (paths := paths_of(source)):
+            refuse_raw_log(paths[0], opening_lines(source))
+        return _survey(source, time, entity, target, targets, reading)
+
+
+def _survey(
+    source: Input, time: str | None, entity: Names | None, target: str | None, targets: Source | None, reading: Reading
+) -> Inspection:
     with warnings.catch_warnings():
         # Reading the events will tell of skipped rows.
         warnings.simplefilter("ignore", TimeweaverWarning)
@@ -105,7 +117,8 @@ def _profile_table(table: Mapping[str, Column], time: str | None, entity: Names 
         entity = preset.entity if entity is None and preset.entity in table else entity
     time = _column_named(time, table) if time else likely_time(columns)
     if entity is None:
-        entity = likely_entity([column for column in columns if column.name != time], len(codes))
+        guess = likely_entity([column for column in columns if column.name != time], len(codes))
+        entity = with_places(guess[0], table) if guess else ()
     reading = replace(reading, mask=tuple(_column_named(name, table) for name in reading.mask))
     keys = tuple(_column_named(name, table) for name in as_names(entity))
     return Inspection(len(codes), len(codes) - codes.n_unique(), columns, reading, time, keys)
@@ -113,7 +126,7 @@ def _profile_table(table: Mapping[str, Column], time: str | None, entity: Names 
 
 def _column_named(name: str, table: Mapping[str, Column]) -> str:
     if (found := find_column(name, table)) is None:
-        raise InputError(f"there is no column {name!r}; the columns are {', '.join(table)}")
+        raise InputError(no_such_column(name, table))
     return found
 
 

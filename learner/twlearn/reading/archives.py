@@ -1,40 +1,24 @@
 """Compressed files and zip archives, known by their first bytes."""
 
-import bz2
-import gzip
-import lzma
-import re
-import sys
 import zipfile
-import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import ExitStack
 from pathlib import PurePosixPath
 from typing import Any
 
 from twlearn.reading.files import CHUNK_BYTES, File
 from twruntime.errors import InputError
-
-if sys.version_info >= (3, 14):
-    from compression import zstd
-else:
-    from backports import zstd
+from twruntime.reading.lines import decompressed, read_some
 
 FREE_BYTES = 2**28
 MOST_GROWTH = 500
 """A file may unpack to `FREE_BYTES` or to this many times its size. Logs seldom shrink to less than a hundredth."""
 MOST_LAYERS = 3
 
-_OPENERS: dict[bytes, Callable[[Any], Any]] = {
-    rb"\x1f\x8b": gzip.open,
-    rb"\xfd7zXZ\x00": lzma.open,
-    rb"BZh[1-9](?:1AY&SY|\x17rE8P)": bz2.open,
-    rb"\x28\xb5\x2f\xfd|\x50\x2a\x4d\x18": zstd.open,
-}
 _ZIP_STARTS = (b"PK\x03\x04", b"PK\x05\x06")
 _WORKBOOK_PARTS = {"xl/workbook.xml", "xl/workbook.bin", "META-INF/manifest.xml"}
 # zipfile raises RuntimeError for a password, and for a method that it lacks.
-_DAMAGE = (OSError, EOFError, RuntimeError, zlib.error, lzma.LZMAError, zstd.ZstdError, zipfile.BadZipFile)
+_DAMAGE = (OSError, RuntimeError, zipfile.BadZipFile)
 
 
 def unpack(file: File, cleanup: ExitStack) -> Iterator[File]:
@@ -58,20 +42,21 @@ class _Unpacker:
         start = file.start(512)
         if start[257:263] in (b"ustar\0", b"ustar "):
             raise InputError(f"{file.name}: this is a tar archive; unpack it with `tar -xf` and name the files to read")
-        opener = next((opener for magic, opener in _OPENERS.items() if re.match(magic, start)), None)
-        if not opener and not is_zip(start):
-            yield file
-            return
-        if layers == MOST_LAYERS:
-            raise InputError(f"{file.name}: this is packed more than the limit of {MOST_LAYERS} times; unpack it first")
-        try:
-            with file.open() as packed:
-                if opener:
-                    yield from self.files(self._spooled(file.name, opener(packed)), layers + 1)
-                else:
+        with file.open() as packed:
+            stream = decompressed(packed)
+            if stream is packed and not is_zip(start):
+                yield file
+            elif layers == MOST_LAYERS:
+                raise InputError(
+                    f"{file.name}: this is packed more than the limit of {MOST_LAYERS} times; unpack it first"
+                )
+            elif stream is not packed:
+                yield from self.files(self._spooled(file.name, stream), layers + 1)
+            else:
+                try:
                     yield from self._members(file, zipfile.ZipFile(packed), layers + 1)
-        except _DAMAGE as error:
-            raise InputError(f"{file.name}: cannot unpack this file: {error}") from None
+                except _DAMAGE as error:
+                    raise InputError(f"{file.name}: cannot unpack this file: {error}") from None
 
     def _members(self, file: File, archive: zipfile.ZipFile, layers: int) -> Iterator[File]:
         if _WORKBOOK_PARTS & set(archive.namelist()):
@@ -92,7 +77,13 @@ class _Unpacker:
 
     def _chunks(self, stream: Any) -> Iterator[bytes]:
         with stream:
-            while chunk := stream.read(CHUNK_BYTES):
+            while True:
+                try:
+                    chunk = read_some(stream, CHUNK_BYTES)
+                except InputError as error:
+                    raise InputError(f"{self._name}: {error}") from None
+                if not chunk:
+                    return
                 self._bytes_left -= len(chunk)
                 if self._bytes_left < 0:
                     raise InputError(

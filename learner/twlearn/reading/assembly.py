@@ -1,6 +1,5 @@
 """From the tables of a source to one `Events`."""
 
-import dataclasses
 import warnings
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
@@ -16,12 +15,11 @@ from twlearn.reading.lettercase import CaseMisses, commonest_first
 from twlearn.reading.skips import Skips, missing_rows, repeated_rows
 from twlearn.reading.sources import Input, Source, read_tables
 from twlearn.reading.table import Request, Table, positions_of
-from twlearn.reading.timecolumns import stream_times
+from twlearn.reading.timecolumns import StreamTimes
 from twruntime.errors import InputError, TimeweaverWarning
 from twruntime.model import Ruleset
 from twruntime.reading.masking import mask
 from twruntime.reading.records import no_such_column
-from twruntime.reading.times import TimeReader
 from twruntime.source import Reading
 
 
@@ -53,7 +51,7 @@ class Assembly:
         self.skips = Skips()
         self._given, self._ruleset = given, ruleset
         self._attributes: Attributes | None = None
-        self._time_reader = TimeReader(reading)
+        self._times = StreamTimes(self.request, self.skips, self.table_notes)
         self._entity_counts = Counter[str]()
         self._case_misses = CaseMisses(ruleset, names)
 
@@ -62,13 +60,13 @@ class Assembly:
         attributes = self._attributes = self._attributes or _attributes(tables, self._given, self.request, cleanup)
         self.table_notes += _notes_on_idle_tables(tables, ruleset, [it for it in names if it not in attributes.columns])
         _begin(skips, tables, self.request.reading)
-        times, reading = stream_times(tables, self.request, skips, self.table_notes, self._time_reader)
-        self.request = dataclasses.replace(self.request, reading=reading)
-        entities = []
-        for number, table in enumerate(tables):
-            parts = [_masked(name, table.column(name), reading) for name in ruleset.entity]
-            entities.append(entity_column(parts, table.length))
-            skips.add(f"have no entity ({', '.join(ruleset.entity)})", number, missing_rows(entities[-1]))
+        entities = [
+            entity_column([_masked(it, table.column(it), self.request.reading) for it in ruleset.entity], table.length)
+            for table in tables
+        ]
+        times, reading = self._times.of(tables, entities), self._times.reading
+        for number, keys in enumerate(entities):
+            skips.add(f"have no entity ({', '.join(ruleset.entity)})", number, missing_rows(keys))
 
         def column(name: str) -> Column:
             parts = [

@@ -68,7 +68,7 @@ def in_chunks_or_whole(
 def _large_files(given: Input) -> list[str]:
     """The paths, if they are worth reading in chunks and, unlike a pipe, can be read again."""
     try:
-        paths = list(paths_of(given.source) or ())
+        paths = [os.fspath(path) for path in paths_of(given.source) or ()]
         sides = [] if given.attributes is None else list(paths_of(Input.of(given.attributes).source) or ())
     except InputError:
         return []

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 from collections.abc import Generator, Iterator
 from contextlib import closing, suppress
 from dataclasses import replace
@@ -24,6 +25,10 @@ _MOST_BACKTRACKED = 2**12
 _INSTANT = pl.Datetime("us", "UTC")
 
 
+class _PaddedQuoteError(Exception):
+    """Polars takes a quote after a space for text."""
+
+
 def read_csv(file: File, dialect: Dialect, request: Request) -> Iterator[Table]:
     """One table, unless the request is for chunks."""
 
@@ -39,14 +44,13 @@ def read_csv(file: File, dialect: Dialect, request: Request) -> Iterator[Table]:
 
 def _read_parts(file: File, dialect: Dialect, request: Request) -> Iterator[Table]:
     positions, done = request.locate(f"{file.name}:{dialect.header_line + 1}", dialect.header), 0
-    # Polars names no line, refuses some files that have one clear meaning, and takes a padded quote for text.
-    if f'{dialect.separator} "'.encode() not in file.start():
-        with suppress(pl.exceptions.PolarsError):
-            for part in _read_quickly(file, dialect, positions, request):
-                yield part
-                done += part.length
-            if done:
-                return
+    # Polars names no line, and refuses some files that have one clear meaning.
+    with suppress(pl.exceptions.PolarsError, _PaddedQuoteError):
+        for part in _read_quickly(file, dialect, positions, request):
+            yield part
+            done += part.length
+        if done:
+            return
     with closing(_rows(file, dialect)) as rows:
         left = islice(rows, done, None)
         while True:
@@ -56,16 +60,17 @@ def _read_parts(file: File, dialect: Dialect, request: Request) -> Iterator[Tabl
 
 
 def _read_quickly(file: File, dialect: Dialect, positions: dict[str, int], request: Request) -> Iterator[Table]:
-    start = file.start()
-    line_end = b"\r" if b"\r" in start and b"\n" not in start else b"\n"
     # Reading every column makes Polars check every row's width. If asked for some columns only, it lets a stray
     # separator shift cells, and a stray quote swallow rows, without a word. Each block's text is dropped at once.
     schema = dict.fromkeys(map(str, range(len(dialect.header))), pl.String)
-    header = dialect.separator.join(schema).encode() + line_end
-    quotes_checked = False
-    for block in _blocks(file, dialect.header_line + 1, line_end):
-        batch = pl.read_csv(header + block, separator=dialect.separator, schema=schema, eol_char=line_end.decode())
-        if not quotes_checked and b'"' in block and len(batch) != block.count(line_end) + (block[-1:] != line_end):
+    header = dialect.separator.join(schema).encode() + b"\n"
+    padded_quote, quotes_checked = re.compile(re.escape(dialect.separator.encode()) + b' +"(?!")'), False
+    for block in _blocks(file, dialect.header_line + 1):
+        has_quotes = b'"' in block
+        if has_quotes and b' "' in block and padded_quote.search(block):
+            raise _PaddedQuoteError
+        batch = pl.read_csv(header + block, separator=dialect.separator, schema=schema)
+        if has_quotes and not quotes_checked and len(batch) != block.count(b"\n") + (block[-1:] != b"\n"):
             # A cell spans lines, or else an unclosed quote ran on to the next quote, which only `_rows` refuses.
             for _ in _rows(file, dialect):
                 pass
@@ -85,16 +90,16 @@ def _joined(parts: list[Table]) -> Table:
     return replace(parts[0], length=starts[-1], times=pl.concat(times), columns=columns, unreadable=unreadable)
 
 
-def _blocks(file: File, lines_above: int, line_end: bytes) -> Iterator[bytes]:
+def _blocks(file: File, lines_above: int) -> Iterator[bytes]:
     """Whole rows, a few megabytes at a time. Polars' own batches run ahead of their reader and fill the memory."""
     with file.open() as stream:
         rest = b""
         while data := stream.read(max(_BLOCK_BYTES, len(rest))):
-            *skipped, rest = (rest + data).split(line_end, lines_above)
+            *skipped, rest = (rest + data).split(b"\n", lines_above)
             lines_above -= len(skipped)
-            block = rest[: rest.rfind(line_end) + 1]
+            block = rest[: rest.rfind(b"\n") + 1]
             while b'"' in block and block.count(b'"') % 2:  # The last line end is inside a cell.
-                block = block[: block.rfind(line_end, 0, block.rfind(b'"')) + 1]
+                block = block[: block.rfind(b"\n", 0, block.rfind(b'"')) + 1]
                 if len(rest) - len(block) > _MOST_BACKTRACKED:
                     block = b""
             if block:

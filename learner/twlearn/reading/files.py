@@ -1,15 +1,14 @@
-"""A file's bytes, which can be read again to find the place of a bad row."""
+"""A file's bytes, which can be read again, as to find the place of a bad row."""
 
 import io
 import os
 import tempfile
 from collections.abc import Iterable, Iterator
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from glob import glob
 from itertools import chain
 from pathlib import Path
-from typing import BinaryIO
 
 from twruntime.errors import InputError
 
@@ -26,7 +25,9 @@ class File:
     """Either form suits Polars."""
 
     @classmethod
-    def at(cls, path: str, cleanup: ExitStack) -> "File":
+    def at(cls, path: "str | File", cleanup: ExitStack) -> "File":
+        if isinstance(path, File):
+            return path
         location = Path(path)
         if location.is_file():
             # An absolute path keeps Polars from taking a name for an address or expanding a `~`.
@@ -51,12 +52,25 @@ class File:
     def size(self) -> int:
         return len(self.content) if isinstance(self.content, bytes) else self.content.stat().st_size
 
-    def open(self) -> BinaryIO:
-        return io.BytesIO(self.content) if isinstance(self.content, bytes) else self.content.open("rb")
+    def __fspath__(self) -> str:
+        return self.name
+
+    def open(self) -> io.BufferedReader:
+        return io.BufferedReader(
+            io.BytesIO(self.content) if isinstance(self.content, bytes) else io.FileIO(self.content)
+        )
 
     def start(self, size: int = 2**16) -> bytes:
         with self.open() as stream:
             return stream.read(size)
+
+
+@contextmanager
+def naming_faults(path: str | File) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise InputError(f"{os.fspath(path)}: {error.strerror or error}") from None
 
 
 def matching_paths(pattern: str) -> Iterator[str]:

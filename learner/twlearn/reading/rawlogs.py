@@ -9,7 +9,7 @@ import polars as pl
 from twlearn.reading.files import File
 from twlearn.reading.table import Request, Table, bad_row
 from twruntime.errors import InputError
-from twruntime.reading.lines import MAX_LINE_BYTES
+from twruntime.reading.lines import MAX_LINE_BYTES, check_length
 from twruntime.reading.rawlogs import LineParser
 
 _BATCH_BYTES = 2**23
@@ -33,8 +33,7 @@ def read_raw_log(file: File, parser: LineParser, request: Request) -> Table:
         records = []
         for row in left:
             try:
-                if len(lines[row]) > MAX_LINE_BYTES:
-                    raise InputError(f"the line is longer than the limit of {MAX_LINE_BYTES >> 20} MiB")
+                check_length(lines[row])
                 records.append(parser(lines[row]) or {})
             except InputError as error:
                 if not request.skip_bad_rows:

@@ -4,13 +4,14 @@ import os
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
-from typing import Any, Protocol, TypeAlias
+from itertools import chain
+from typing import Any, Protocol, TypeAlias, cast
 
 import polars as pl
 
 from twlearn.reading.archives import is_zip, unpack
 from twlearn.reading.delimited import read_csv
-from twlearn.reading.files import File, matching_paths
+from twlearn.reading.files import File, matching_paths, naming_faults
 from twlearn.reading.frames import read_frame
 from twlearn.reading.parquet import is_parquet, read_parquet
 from twlearn.reading.table import Request, Table
@@ -60,7 +61,7 @@ def read_tables(source: Source, request: Request, cleanup: ExitStack) -> list[Ta
     return [read_frame(source, request)] if paths is None else list(read_files(paths, request, cleanup))
 
 
-def paths_of(source: Source) -> Iterator[str] | None:
+def paths_of(source: Source) -> Iterator[str | File] | None:
     """None for a frame."""
     if isinstance(source, str | os.PathLike):
         source = [source]
@@ -68,16 +69,27 @@ def paths_of(source: Source) -> Iterator[str] | None:
         return None
     if not source:
         raise InputError("there are no files to read events from")
-    return (path for pattern in source for path in matching_paths(os.fspath(pattern)))
+    return chain.from_iterable([it] if isinstance(it, File) else matching_paths(os.fspath(it)) for it in source)
 
 
-def read_files(paths: Iterable[str], request: Request, cleanup: ExitStack) -> Iterator[Table]:
+def rereadable(source: Source, cleanup: ExitStack) -> Source:
+    """The source with the contents of its pipes kept, until `cleanup` closes."""
+    if isinstance(source, Input):
+        attributes = None if source.attributes is None else rereadable(source.attributes, cleanup)
+        return Input(rereadable(source.source, cleanup), attributes, source.skip_bad_rows)
+    if isinstance(source, str | os.PathLike):
+        if isinstance(source, File) or not os.path.exists(source) or os.path.isfile(source):
+            return source
+        with naming_faults(path := os.fspath(source)):
+            return File.at(path, cleanup)
+    return [cast(FilePath, rereadable(it, cleanup)) for it in source] if isinstance(source, Sequence) else source
+
+
+def read_files(paths: Iterable[str | File], request: Request, cleanup: ExitStack) -> Iterator[Table]:
     for path in paths:
-        try:
+        with naming_faults(path):
             for file in unpack(File.at(path, cleanup), cleanup):
                 yield from _read_file(file, request, cleanup)
-        except OSError as error:
-            raise InputError(f"{path}: {error.strerror or error}") from None
 
 
 def _read_file(file: File, request: Request, cleanup: ExitStack) -> Iterable[Table]:

@@ -1,6 +1,6 @@
 """The time columns of a stream. The fast paths go first, and the runtime's `TimeReader` decides on what they leave."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 
@@ -9,66 +9,83 @@ import polars as pl
 from msgspec.structs import replace
 
 from twlearn.events import Column, Times
+from twlearn.reading.daylight import Twofold, place_repeated
 from twlearn.reading.interning import intern
 from twlearn.reading.skips import Skips
 from twlearn.reading.table import Request, Table, bad_row
 from twlearn.reading.times import python_cells, split_seconds, usual_times
-from twruntime.durations import SECOND
 from twruntime.errors import AmbiguousDateError, InputError
-from twruntime.reading.spellings import DateOrder
-from twruntime.reading.times import TimeReader, date_order_of
+from twruntime.reading.clocks import RepeatedHours, Years
+from twruntime.reading.daynumbers import is_like_day_numbers, refuse_day_numbers
+from twruntime.reading.spellings import DateOrder, date_order_of
+from twruntime.reading.times import TimeReader
 from twruntime.source import Reading
 
+_DAY_NUMBERS_CHECKED = 1_000
 
-def stream_times(
-    tables: Sequence[Table], request: Request, skips: Skips, notes: list[str], so_far: TimeReader
-) -> tuple[Times, Reading]:
-    """The times of all rows, and the reading with any order of day and month that they prove.
 
-    The state of `so_far` is what earlier rows have told, and is brought up to date.
-    """
-    reading = request.reading
-    columns = [TimeCells.of(table.times, reading) for table in tables]
-    proofs = [column.date_order(table.origin, reading) for column, table in zip(columns, tables, strict=True)]
-    if not reading.date_order and len(proven := set(proofs) - {None}) == 1:
-        reading = replace(reading, date_order=proven.pop())
-    parts, now = [], TimeReader(reading)
-    now.state = so_far.state
-    for number, (table, column, proof) in enumerate(zip(tables, columns, proofs, strict=True)):
-        reader = now
-        if proof and proof != reading.date_order:
-            reader = TimeReader(replace(reading, date_order=proof))
-            if reading.date_order:
-                notes.append(
-                    f"{table.origin} is read in the date order {proof}, which it proves, not {reading.date_order}"
-                )
-        bad: list[int] = []
+class StreamTimes:
+    """Reads the times of a stream's tables, all at once or in turn. What they leave in doubt goes to `notes`."""
 
-        def refuse(row: int, error: InputError, table: Table = table, bad: list[int] = bad) -> None:
-            # Skipping an ambiguous date would drop twelve days of each month.
-            if isinstance(error, AmbiguousDateError):
+    def __init__(self, request: Request, skips: Skips, notes: list[str]) -> None:
+        self.reading = request.reading
+        """With any order of day and month that the rows so far prove."""
+        self._skip_bad_rows, self._skips, self._notes = request.skip_bad_rows, skips, notes
+        self._years, self._hours = Years(self.reading.year), RepeatedHours()
+        self._origin: str | None = None
+
+    def of(self, tables: Sequence[Table], entities: Sequence[Column]) -> Times:
+        columns = [TimeCells.of(table.times, self.reading) for table in tables]
+        proofs = [it.date_order(table.origin, self.reading) for it, table in zip(columns, tables, strict=True)]
+        if not self.reading.date_order and len(proven := set(proofs) - {None}) == 1:
+            self.reading = replace(self.reading, date_order=proven.pop())
+        parts, order = [], self.reading.date_order
+        for number, (table, proof) in enumerate(zip(tables, proofs, strict=True)):
+            if order and proof and proof != order:
+                self._notes.append(f"{table.origin} is read in the date order {proof}, which it proves, not {order}")
+            times, bad = self._read(table, columns[number], entities[number], proof or order)
+            self._skips.add("cannot be read", number, np.array(bad, np.int64))
+            parts.append(times)
+        return parts[0] if len(parts) == 1 else np.concatenate(parts)
+
+    def _read(
+        self, table: Table, cells: "TimeCells", entities: Column, order: DateOrder | None
+    ) -> tuple[Times, list[int]]:
+        """The times, and the rows to skip."""
+        is_new_file, self._origin = table.origin != self._origin, table.origin
+        if is_new_file:
+            self._years.next_file()
+        reader = TimeReader(replace(self.reading, date_order=order))
+        reader.years = self._years
+        (times, left), bad, twofold = cells.fixed(reader), [], []
+        for row, cell in left:
+            try:
+                first, second = reader.instants(cell)
+            except AmbiguousDateError as error:
+                # Skipping an ambiguous date would drop twelve days of each month.
                 raise AmbiguousDateError(f"{table.place(row)}: {error}") from None
-            if not request.skip_bad_rows:
-                raise bad_row(table.place(row), error) from None
-            bad.append(row)
-
-        parts.append(column.read(reader, refuse))
-        if not reading.time_unit and could_be_day_numbers(parts[-1]):
-            raise InputError(
-                f"{table.origin}: the times could be a spreadsheet's day numbers or seconds; "
-                "give --time-unit excel or --time-unit s"
+            except InputError as error:
+                if not self._skip_bad_rows:
+                    raise bad_row(table.place(row), error) from None
+                bad.append(row)
+            else:
+                times[row] = first
+                if second > first:
+                    twofold.append(Twofold(row, first, second))
+        if twofold and (untold := place_repeated(times, bad, twofold, entities, self._hours)):
+            self._notes.append(
+                f"{table.place(min(untold))}: the times of {len(untold):,} of the rows came twice in "
+                f"{self.reading.zone}, and their order does not tell which is meant; the earlier is taken"
             )
-        skips.add("cannot be read", number, np.array(bad, np.int64))
-    so_far.state = now.state
-    return parts[0] if len(parts) == 1 else np.concatenate(parts), reading
+        if is_new_file and not self.reading.time_unit:
+            head = times[:_DAY_NUMBERS_CHECKED].tolist()
+            refuse_day_numbers(table.origin, [head[row] for row in set(range(len(head))).difference(bad)])
+        return times, bad
 
 
 def could_be_day_numbers(times: Times) -> bool:
-    """Whether these times, read as seconds, all are day numbers from 1990 to 2050, some with a time of day."""
-    low, high = 32_874 * SECOND, 54_789 * SECOND
-    if not (len(times) and low <= times[0] <= high):
-        return False
-    return bool(low <= times.min() and times.max() <= high and (times % SECOND).any())
+    """For when only a few of the times are at hand."""
+    return is_like_day_numbers(times.tolist())
 
 
 def read_times(column: Column, reading: Reading) -> Times:
@@ -119,8 +136,18 @@ class TimeCells:
             raise InputError(f"{origin}: {error}; give --date-order dmy or mdy") from None
 
     def read(self, reader: TimeReader, refuse: Callable[[int, InputError], None]) -> Times:
+        times, left = self.fixed(reader)
+        for row, cell in left:
+            try:
+                times[row] = reader(cell)
+            except InputError as error:
+                refuse(row, error)
+        return times
+
+    def fixed(self, reader: TimeReader) -> tuple[Times, Iterable[tuple[int, object]]]:
+        """The times that depend on no other row, and the rows and cells that are left: those that do, or are bad."""
         if not self.usual.has_nulls():
-            return self.usual.to_numpy()
+            return self.usual.to_numpy(), ()
         fixed: list[int | None] = [None] * len(self.minutes)
         for code, text in enumerate(self.minutes):
             with suppress(InputError):
@@ -130,9 +157,4 @@ class TimeCells:
         times = self.usual.fill_null(0).to_numpy(writable=True)
         times[rows.to_numpy()] = found.fill_null(0).to_numpy()
         rows = rows.filter(found.is_null())
-        for row, cell in zip(rows.to_list(), python_cells(self.cells.gather(rows)), strict=True):
-            try:
-                times[row] = reader(cell)
-            except InputError as error:
-                refuse(row, error)
-        return times
+        return times, zip(rows.to_list(), python_cells(self.cells.gather(rows)), strict=True)

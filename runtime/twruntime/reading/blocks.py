@@ -140,19 +140,19 @@ class BlockReader:
             else column(name)
             for name in self._features
         ]
-        times = self._times(structs, lines, reader)
+        times = self._times(structs, lines, entities, reader)
         for name, seen in fresh.items():
             if len(self._known[name]) < _MOST_KNOWN and max(map(len, filter(None, seen)), default=0) <= _LONGEST_KNOWN:
                 self._known[name] |= seen
         return Block(entities, times, [values for values, _ in features], [seen for _, seen in features], absent)
 
-    def _times(self, structs: list[Any], lines: list[bytes], reader: RecordReader) -> list[int]:
+    def _times(self, structs: list[Any], lines: list[bytes], entities: list[str], reader: RecordReader) -> list[int]:
         name = self._ruleset.time
         if self._narrowed.get(name) is _SECONDS:
             return [cell * SECOND for cell in map(self._getters[name], structs)]
         cells = list(map(self._getters[name], structs))
         first = cells[0]
-        times = reader.times.many(self._completed(name, cells, lines) if first is ABSENT else cells)
+        times = reader.times.many(self._completed(name, cells, lines) if first is ABSENT else cells, entities)
         if reader.times.is_plain and name not in self._ruleset.entity and name not in self._features:
             if type(first) is int and 0 <= first < MILLISECONDS_FROM:
                 self._count_usual(name, len(cells))

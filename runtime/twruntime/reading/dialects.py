@@ -30,6 +30,7 @@ class Dialect(Struct, frozen=True):
 
 def find_encoding(head: bytes) -> str:
     """Name the codec for text that starts with these bytes, which may end within a character. It drops any BOM."""
+    # Left to itself, charset_normalizer takes some short lines of UTF-8 for other encodings.
     if b"\0" not in head[:4]:
         with suppress(UnicodeError):
             codecs.utf_8_decode(head, "strict", False)
@@ -82,10 +83,9 @@ def is_json_line(line: str, wanted: Sequence[str], reading: Reading) -> bool:
 
 def raw_parser_for(line: str, wanted: Sequence[str], reading: Reading) -> LineParser | None:
     """The parser that fits a line: the ruleset's own or, if it has none, a syslog preset with the wanted columns."""
-    is_recorded = reading.pattern is not None or reading.format in ("syslog", "rfc5424")
-    for candidate in [reading] if is_recorded else [Reading(format="rfc5424"), Reading(format="syslog")]:
+    for candidate in [reading] if reading.parses_lines else [Reading(format="rfc5424"), Reading(format="syslog")]:
         parser = LineParser(candidate)
         with suppress(InputError):
-            if (is_recorded or has_columns(parser.columns, wanted)) and parser(line):
+            if (reading.parses_lines or has_columns(parser.columns, wanted)) and parser(line):
                 return parser
     return None

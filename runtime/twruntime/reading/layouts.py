@@ -153,18 +153,15 @@ class Layout:
         if dialect is None or not self._count_wanted(dialect):
             if self.state.earlier:
                 return self.state.earlier
-            if self._is_raw_log():
+            if self._reading.parses_lines:
                 return Format(raw=self._reading)
             if dialect is None or "".join(self._texts).lstrip().startswith(("{", "[")):
                 return Format()
         return Format(dialect)
 
-    def _is_raw_log(self) -> bool:
-        return self._reading.pattern is not None or self._reading.format in ("syslog", "rfc5424")
-
     def _decoder(self, found: Format) -> Decoder:
         if found.raw is not None:
-            return self._raw(LineParser(self._reading if self._is_raw_log() else found.raw))
+            return self._raw(LineParser(self._reading if self._reading.parses_lines else found.raw))
         if found.dialect is None:
             return journal_record if self._reading.format == "journald" else decode_line
         try:
@@ -178,9 +175,11 @@ class Layout:
             if name not in self._optional and find_column(name, parser.columns) is None:
                 raise InputError(f"{self._origin}: {no_such_column(name, parser.columns)}")
 
+        parse = parser.__call__
+
         def decode(line: bytes) -> dict[str, Any] | None:
             check_length(line)
-            return parser(line.decode(errors="backslashreplace"))
+            return parse(line.decode(errors="backslashreplace"))
 
         return decode
 

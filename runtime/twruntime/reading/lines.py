@@ -24,10 +24,12 @@ def decompressed(file: BufferedReader) -> BufferedIOBase:
         return file
     from xopen import xopen
 
+    # xopen would trust the name over the content, though a download may have been unpacked on its way.
+    file.raw.name = ""  # type: ignore[attr-defined]
     return cast(BufferedIOBase, xopen(file, "rb", threads=0))
 
 
-def check_length(line: bytes) -> None:
+def check_length(line: bytes | str) -> None:
     if len(line) > MAX_LINE_BYTES:
         raise InputError(f"the line is longer than the limit of {MAX_LINE_BYTES >> 20} MiB")
 

@@ -2,10 +2,13 @@
 
 import re
 import reprlib
+from collections.abc import Callable
+from functools import cache
 from typing import Any
 
 from twruntime.errors import InputError
 from twruntime.reading.jsonlines import decode_line
+from twruntime.reading.values import composed
 from twruntime.regexes import compile_pattern
 from twruntime.source import Reading
 
@@ -20,9 +23,11 @@ _shown.maxstring = 120
 # Possessive repeats keep these linear in Python's own engine, which is the faster on short lines.
 _SYSLOG = (
     r"(?:<(?P<priority>\d{1,3})>)? ?"
-    r"(?P<time>[A-Za-z]{3} {1,2}\d\d? \d\d:\d\d:\d\d(?:\.\d++)?|\d{4}-\d\d-\d\dT\S++) ++"
+    # Some devices add the year. A host of such a name is told by the program that follows.
+    r"(?P<time>[A-Za-z]{3} {1,2}\d\d? \d\d:\d\d:\d\d(?:\.\d++)?(?: (?:19|20)\d\d(?= [^\s\[]++(?<!:) ))?"
+    r"|\d{4}-\d\d-\d\dT\S++) ++"
     r"(?:(?P<host>\S++)(?<![^:]:)(?: ++|$))?"
-    r"(?:(?P<program>[^\s:\[]++)(?:\[(?P<pid>[^\]\s]*+)\]:?|:)(?: |$))?(?P<message>.*)"
+    r"(?:(?P<program>[^\s:\[]++)(?:\[(?P<pid>[^\]\s]*+)\](?:: ?| |$)|:(?: |$)))?(?P<message>.*)"
 )
 _RFC5424 = (
     r"<(?P<priority>\d{1,3})>1 (?P<time>\S++) (?P<host>\S++) (?P<program>\S++) (?P<pid>\S++) (?P<msgid>\S++) "
@@ -31,20 +36,22 @@ _RFC5424 = (
 
 
 class LineParser:
-    """Reads lines by the `pattern` or `format` of a reading, which must have one."""
+    """Reads lines by a reading that `parses_lines`."""
 
     def __init__(self, reading: Reading) -> None:
-        self.reading, self._format = reading, reading.format
-        self.columns: tuple[str, ...] = ()
-        """The keys of every record. Empty for journald, whose fields come and go."""
+        self.reading = reading
+        self.columns: tuple[str, ...]
+        """The keys of every record."""
+        self._parse: Callable[[str], dict[str, Any] | None]
         if reading.pattern is not None:
-            compiled = compile_pattern(reading.pattern)
-            self._match = compiled.search
+            compiled = compile_pattern(composed(reading.pattern))
+            self._match, self._parse = compiled.search, self._by_pattern
             self._groups = sorted((number, name) for name, number in compiled.groupindex.items())
             self.columns = tuple(name for _, name in self._groups)
-        elif reading.format != "journald":
+        else:
             preset = re.compile(_SYSLOG if reading.format == "syslog" else _RFC5424, re.ASCII | re.DOTALL)
-            self._match = preset.fullmatch
+            self._match, self._parse = preset.fullmatch, self._by_preset
+            self._nil_columns = () if reading.format == "syslog" else tuple(preset.groupindex.keys() - {"message"})
             self.columns = (*(name for name in preset.groupindex if name != "priority"), "facility", "severity")
 
     def __call__(self, line: str) -> dict[str, Any] | None:
@@ -52,21 +59,28 @@ class LineParser:
         line = line.rstrip("\r\n")
         if not line or line.isspace():
             return None
-        if self._format == "journald":
-            return journal_record(line.encode())
+        if (record := self._parse(line)) is None:
+            raise InputError(f"the line does not fit the {self.reading.format or 'log'} pattern: {_shown.repr(line)}")
+        return record
+
+    def _by_pattern(self, line: str) -> dict[str, Any] | None:
         # RE2 works on bytes, and mapping its offsets back to characters costs more than matching.
-        match = self._match(line if self._format else line.encode())
-        if match is None:
-            raise InputError(f"the line does not fit the {self._format or 'log'} pattern: {_shown.repr(line)}")
-        if not self._format:
-            cells = match.groups()
-            return {
-                name: None if (cell := cells[number - 1]) is None else cell.decode(errors="backslashreplace")
-                for number, name in self._groups
-            }
+        data = (line if line.isascii() else composed(line)).encode()
+        if (match := self._match(data)) is None:
+            return None
+        record = {}
+        for number, name in self._groups:
+            start, end = match.span(number)
+            record[name] = None if start < 0 else data[start:end].decode(errors="backslashreplace")
+        return record
+
+    def _by_preset(self, line: str) -> dict[str, Any] | None:
+        if (match := self._match(line)) is None:
+            return None
         record: dict[str, Any] = match.groupdict()
-        if self._format == "rfc5424":
-            record = {name: None if cell == "-" and name != "message" else cell for name, cell in record.items()}
+        for name in self._nil_columns:
+            if record[name] == "-":
+                record[name] = None
         record["facility"], record["severity"] = _priority_names(record.pop("priority"))
         return record
 
@@ -74,7 +88,9 @@ class LineParser:
 def journal_record(line: bytes) -> dict[str, Any] | None:
     """Read a line of `journalctl -o json`."""
     record = decode_line(line)
-    return record and {name: _journal_cell(cell) if type(cell) is list else cell for name, cell in record.items()}
+    if record is None or list not in map(type, record.values()):
+        return record
+    return {name: _journal_cell(cell) if type(cell) is list else cell for name, cell in record.items()}
 
 
 def _journal_cell(cell: object) -> object:
@@ -86,6 +102,7 @@ def _journal_cell(cell: object) -> object:
     return cell
 
 
+@cache
 def _priority_names(priority: str | None) -> tuple[str | None, str | None]:
     if priority is None:
         return None, None

@@ -26,6 +26,7 @@ class RecordReader:
         "_entity_column",
         "_entity_columns",
         "_features",
+        "_has_zone",
         "_keys",
         "_read_time",
         "_time_column",
@@ -37,7 +38,7 @@ class RecordReader:
         reading = reading or Reading.of(ruleset)
         self._time_column = ruleset.time
         self.times = TimeReader(reading)
-        self._read_time = self.times.__call__
+        self._read_time, self._has_zone = self.times.__call__, reading.zone is not None
         self._entity_columns = ruleset.entity
         self._features = ruleset.tested_features()
         self.masked = {name for name in (*self._features, *ruleset.entity) if find_column(name, reading.mask)}
@@ -52,7 +53,7 @@ class RecordReader:
             raw = self._keys.cell(self._time_column, record)
             if raw is ABSENT:
                 raise InputError(f"the time is missing: {no_such_column(self._time_column, record)}")
-        return self._read_time(raw)
+        return self.times.of_entity(raw, self.entity(record)) if self._has_zone else self._read_time(raw)
 
     def entity(self, record: Record) -> str | None:
         """The entity's name, or None if the record has none."""

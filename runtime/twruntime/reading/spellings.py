@@ -1,4 +1,4 @@
-"""The regional spellings of dates and times. Each is matched whole, so nothing is guessed."""
+"""The spellings of dates and times: ISO 8601, a given format, and regional ones. Nothing is guessed."""
 
 import re
 import reprlib
@@ -47,6 +47,31 @@ def _compiled(spelling: str) -> re.Pattern[str]:
     return re.compile(spelling, re.IGNORECASE | re.ASCII)
 
 
+def read_iso(text: str) -> datetime | None:
+    # Python would take the minutes of `21.05` for a fraction of a second.
+    if text[13:14] == "." and text[4] == "-":
+        return None
+    try:
+        return datetime.fromisoformat(text.upper())
+    except ValueError:
+        return None
+
+
+def read_formatted(text: str, time_format: str) -> tuple[datetime, bool]:
+    """Return the time and whether the format has a year. Raises ValueError if the text does not fit."""
+    directives = set(re.findall("%(.)", time_format))
+    has_year = not directives.isdisjoint("YyGcx")
+    if not has_year:
+        text, time_format = f"{LEAP_YEAR} {text}", f"%Y {time_format}"
+    moment = datetime.strptime(text, time_format)
+    if "Z" in directives and moment.tzinfo is None:
+        # strptime drops the name, and besides these two knows only the host's own.
+        if not re.search("UTC|GMT", text, re.IGNORECASE):
+            raise ValueError
+        moment = moment.replace(tzinfo=UTC)
+    return moment, has_year
+
+
 def read_spelled(text: str, order: DateOrder | None, zone: tzinfo | None) -> tuple[datetime, bool] | None:
     """Return the time and whether its year was written, or None if the text is no time."""
     if len(text) > _LONGEST:
@@ -59,7 +84,8 @@ def read_spelled(text: str, order: DateOrder | None, zone: tzinfo | None) -> tup
                 parts["day"], parts["month"] = _day_and_month(match, order)
             try:
                 wall = _wall_time(parts)
-                return wall.replace(tzinfo=_offset(parts, wall, zone, spelling is _MAIL)), bool(parts["year"])
+                offset = _offset(parts, wall, zone, spelling is _MAIL)
+                return wall.replace(tzinfo=offset) if offset else wall, bool(parts["year"])
             except (ValueError, KeyError):
                 return None
     return None

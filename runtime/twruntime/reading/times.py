@@ -3,9 +3,9 @@
 import math
 import re
 import reprlib
-from calendar import isleap
 from contextlib import suppress
-from datetime import UTC, date, datetime, timedelta
+from copy import copy
+from datetime import date, datetime, timedelta
 from decimal import Decimal
 from itertools import repeat
 from numbers import Real
@@ -15,8 +15,9 @@ from typing import Any
 from twruntime.durations import DAY, SECOND
 from twruntime.errors import InputError
 from twruntime.instants import EPOCH, MAX_TIME, MICROSECOND, MIN_TIME, NAIVE_EPOCH
-from twruntime.reading.spellings import LEAP_YEAR, read_spelled
+from twruntime.reading.clocks import RepeatedHours, Years
 from twruntime.reading.spellings import date_order_of as date_order_of
+from twruntime.reading.spellings import read_formatted, read_iso, read_spelled
 from twruntime.source import Reading
 
 # A number counts seconds or, from these magnitudes on, the unit named.
@@ -32,12 +33,8 @@ _UNITS_BY_MAGNITUDE = (
 _NANOSECONDS_IN = {"s": 10**9, "ms": 10**6, "us": 10**3, "ns": 1, "excel": 86_400 * 10**9}
 _EXCEL_EPOCH = datetime(1899, 12, 30)
 
-# A smaller step back in a repeated hour is taken for lines written slightly out of order.
-_DISORDER = 10 * SECOND
-# Without years, a long step back is New Year, and a step of nearly a year ahead is a late line of the old one.
-_NEW_YEAR_STEP = timedelta(days=183)
-_STRAGGLER_STEP = timedelta(days=359)
-
+_TO_THE_SECOND = re.compile(r"[^:]*[ T][0-9]{1,2}:[0-9]{2}:[0-5][0-9]")
+_SECONDS = {f"{second:02}": second * SECOND for second in range(60)}
 _NUMBER = re.compile(r"([+-]?[0-9]{1,30})|[+-]?(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][+-]?[0-9]+)?")
 _from_iso_format = datetime.fromisoformat
 _shown = reprlib.Repr()
@@ -68,63 +65,74 @@ def parse_time(raw: object) -> int:
 class TimeReader:
     """Reads the time cells of one source, in the order of its rows, by a ruleset's settings.
 
-    Only a time without a year, or in an hour that the zone repeats, depends on other rows, and then only on others of
-    its kind. So a table may be read with `fixed` on its distinct cells, and a call for each row where that gave None.
+    Only a time without a year, or in an hour that the zone repeats, depends on other rows. So a table may be read with
+    `fixed` on its distinct cells, and a call for each row where that gave None.
     """
 
     def __init__(self, reading: Reading, now: datetime | None = None) -> None:
-        self._format, self._order, self._first_year = reading.time_format, reading.date_order, reading.year
+        self._format, self._order = reading.time_format, reading.date_order
         self._unit = _NANOSECONDS_IN[reading.time_unit] if reading.time_unit else None
         self._zone = reading.tzinfo()
-        self._now = now
         self.is_plain = not (self._format or self._unit or self._zone)
-        self._last_yearless: datetime | None = None
-        self._last_repeated = MIN_TIME
+        self.years, self.hours = Years(reading.year, now), RepeatedHours()
+        self._minute: tuple[str | None, int, int] = (None, 0, 0)
+        """The latest text up to its seconds, and that minute's instants. In a busy log the next row shares them."""
 
     @property
     def state(self) -> tuple[datetime | None, int]:
         """What earlier rows have told of the year and of a repeated hour."""
-        return self._last_yearless, self._last_repeated
+        return self.years.last, self.hours.last
 
     @state.setter
     def state(self, state: tuple[datetime | None, int]) -> None:
-        self._last_yearless, self._last_repeated = state
+        (self.years.last, self.hours.last), self._minute = state, (None, 0, 0)
 
-    def many(self, cells: list[Any]) -> list[int]:
+    def many(self, cells: list[Any], entities: list[str]) -> list[int]:
         """A call for each of these cells from JSON. If one raises, the state stays as it was."""
         if self.is_plain and (times := times_of_one_kind(cells)):
             return times
-        before = self.state
+        state, hours = self.state, copy(self.hours)
         try:
-            return list(map(self.__call__, cells))
+            return list(map(self.__call__, cells)) if self.is_plain else list(map(self.of_entity, cells, entities))
         except InputError:
-            self.state = before
+            self.state, self.hours = state, hours
             raise
 
     def __call__(self, raw: object) -> int:
-        if self.is_plain:
-            if type(raw) is not str:
-                return raw * SECOND if type(raw) is int and 0 <= raw < MILLISECONDS_FROM else parse_time(raw)
-            # ISO 8601 with a time of day is the usual text, and is read in line to save calls.
-            if raw[13:14] == ":":
-                try:
-                    iso = _from_iso_format(raw)
-                except ValueError:
-                    pass
-                else:
-                    time = (iso - (NAIVE_EPOCH if iso.tzinfo is None else EPOCH)) // MICROSECOND
-                    if MIN_TIME <= time <= MAX_TIME:
-                        return time
+        if not self.is_plain:
+            return self.of_entity(raw, None)
+        if type(raw) is not str:
+            return raw * SECOND if type(raw) is int and 0 <= raw < MILLISECONDS_FROM else parse_time(raw)
+        # ISO 8601 with a time of day is the usual text, and is read in line to save calls.
+        if raw[13:14] == ":":
+            try:
+                iso = _from_iso_format(raw)
+            except ValueError:
+                pass
+            else:
+                time = (iso - (NAIVE_EPOCH if iso.tzinfo is None else EPOCH)) // MICROSECOND
+                if MIN_TIME <= time <= MAX_TIME:
+                    return time
+        return self.instants(raw)[0]
+
+    def of_entity(self, raw: object, entity: str | None) -> int:
+        """A call that knows the row's entity, and so can better place a repeated hour."""
+        return self.hours.place(*self.instants(raw), entity)
+
+    def instants(self, raw: object) -> tuple[int, int]:
+        """The two instants that the next row's cell could be. They differ only in an hour that the zone repeats."""
+        minute, first, second = self._minute
+        if type(raw) is str and raw[:-2] == minute and (past := _SECONDS.get(raw[-2:])) is not None:
+            return first + past, second + past
         read = self._read(raw)
         if isinstance(read, int):
-            return read
+            return read, read
         moment, has_year = read
-        time, later = self._instants(moment if has_year else self._with_year(moment, raw), raw)
-        if later > time:
-            if time + _DISORDER < self._last_repeated < later + (later - time):
-                time = later
-            self._last_repeated = time
-        return time
+        first, second = self._in_zone(moment if has_year else self.years.add_to(moment), raw)
+        if type(raw) is str and not self._format and _TO_THE_SECOND.fullmatch(raw):
+            past = _SECONDS[raw[-2:]]
+            self._minute = raw[:-2], first - past, second - past
+        return first, second
 
     def fixed(self, raw: object) -> int | None:
         """The cell's time, or None if that depends on the rows before it. Changes no state."""
@@ -133,8 +141,8 @@ class TimeReader:
             return read
         if not read[1]:
             return None
-        time, later = self._instants(read[0], raw)
-        return None if later > time else time
+        first, second = self._in_zone(read[0], raw)
+        return first if first == second else None
 
     def _read(self, raw: object) -> int | tuple[datetime, bool]:
         """Microseconds, or a date and time of day and whether its year is known."""
@@ -150,9 +158,9 @@ class TimeReader:
         number = _NUMBER.fullmatch(text)
         if self._format:
             with suppress(ValueError):
-                return _from_format(text, self._format)
+                return read_formatted(text, self._format)
             # Anything but ISO 8601 could be a damaged time of the format, which must not pass for another.
-            if number or not (moment := _from_iso(text)):
+            if number or not (moment := read_iso(text)):
                 raise InputError(f"the time {_shown.repr(text)} does not fit the format {self._format!r}")
             return moment, True
         if number and self._unit == _NANOSECONDS_IN["excel"]:
@@ -163,43 +171,21 @@ class TimeReader:
                 raise _out_of_range(text) from None
         if number:
             return _in_unit(text, bool(number[1]), self._unit) if self._unit else parse_time(text)
-        if moment := _from_iso(text):
+        if moment := read_iso(text):
             return moment, True
         if spelled := read_spelled(text, self._order, self._zone):
             return spelled
         raise _unreadable(text)
 
-    def _instants(self, moment: datetime, raw: object) -> tuple[int, int]:
-        """The time by the zone's offset before a change, and by that after it."""
+    def _in_zone(self, moment: datetime, raw: object) -> tuple[int, int]:
+        first = second = _from_datetime(moment)
         if moment.tzinfo is None and self._zone:
-            before = _from_datetime(moment.replace(tzinfo=self._zone))
-            after = _from_datetime(moment.replace(tzinfo=self._zone, fold=1))
-        else:
-            before = after = _from_datetime(moment)
-        if not MIN_TIME <= before <= MAX_TIME:
+            # A time that the zone skips has its larger offset after the change, and keeps the one from before.
+            first -= (self._zone.utcoffset(moment) or timedelta()) // MICROSECOND
+            second = max(first, second - (self._zone.utcoffset(moment.replace(fold=1)) or timedelta()) // MICROSECOND)
+        if not MIN_TIME <= first <= MAX_TIME:
             raise _out_of_range(raw)
-        return before, after
-
-    def _with_year(self, moment: datetime, raw: object) -> datetime:
-        wall, last = moment.replace(tzinfo=None), self._last_yearless
-        if last is not None:
-            step = wall - last.replace(year=LEAP_YEAR)
-            year = last.year + (step < -_NEW_YEAR_STEP) - (step > _STRAGGLER_STEP)
-        elif self._first_year is not None:
-            year = self._first_year
-        else:
-            # A day ahead, since the log's clock may be in any zone.
-            limit = (self._now or datetime.now(UTC)).replace(tzinfo=None) + timedelta(days=1)
-            year = limit.year - (wall > limit.replace(year=LEAP_YEAR))
-            while (wall.month, wall.day) == (2, 29) and not isleap(year):
-                year -= 1
-        try:
-            self._last_yearless = wall.replace(year=year)
-        except ValueError:
-            raise InputError(
-                f"there is no {_shown.repr(raw)} in {year}; give the log's first year with --year"
-            ) from None
-        return moment.replace(year=year)
+        return first, second
 
 
 def times_of_one_kind(cells: list[Any]) -> list[int] | None:
@@ -220,20 +206,6 @@ def times_of_one_kind(cells: list[Any]) -> list[int] | None:
                     return [(whole := int(cell)) * unit + round((cell - whole) * unit) for cell in cells]
                 return [cell * unit for cell in cells]
     return None
-
-
-def _from_format(text: str, time_format: str) -> tuple[datetime, bool]:
-    directives = set(re.findall("%(.)", time_format))
-    has_year = not directives.isdisjoint("YyGcx")
-    if not has_year:
-        text, time_format = f"{LEAP_YEAR} {text}", f"%Y {time_format}"
-    moment = datetime.strptime(text, time_format)
-    if "Z" in directives and moment.tzinfo is None:
-        # strptime drops the name, and besides these two knows only the host's own.
-        if not re.search("UTC|GMT", text, re.IGNORECASE):
-            raise ValueError
-        moment = moment.replace(tzinfo=UTC)
-    return moment, has_year
 
 
 def _in_unit(text: str, is_whole: bool, nanoseconds: int) -> int:
@@ -270,20 +242,10 @@ def _from_text(text: str) -> int:
     if ":" not in text and (number := _NUMBER.fullmatch(text)):
         # Decimals go through a double, as they do in JSON, so that both spellings give one time.
         return _from_number(int(text)) if number[1] else _from_float(float(text))
-    moment = _from_iso(text)
+    moment = read_iso(text)
     if moment is None:
         raise _unreadable(text)
     return _from_datetime(moment)
-
-
-def _from_iso(text: str) -> datetime | None:
-    # Python would take the minutes of `21.05` for a fraction of a second.
-    if text[13:14] == "." and text[4] == "-":
-        return None
-    try:
-        return datetime.fromisoformat(text.upper())
-    except ValueError:
-        return None
 
 
 def _from_datetime(moment: datetime) -> int:
