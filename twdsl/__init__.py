@@ -1,4 +1,7 @@
-"""The rule language: text to AST to model, and back."""
+"""The rule language: text to AST to model, and back.
+
+`fmt`, `check`, `test`, `show` and `compile` do what the commands of those names do, and `load` reads a ruleset.
+"""
 
 from typing import TYPE_CHECKING
 
@@ -7,34 +10,41 @@ from twdsl.checking import Checked, check, check_text
 from twdsl.compiler import compile_document, compile_pattern, compile_test, compile_text
 from twdsl.decompiler import pattern_text, test_text, to_document, to_text
 from twdsl.diagnostics import CompileError, Diagnostic, ParseError, SourceError
-from twdsl.editing import format_file, format_text, show
-from twdsl.loading import load, read_text
+from twdsl.editing import fmt, format_file, format_text, show
+from twdsl.loading import Rules, compile, load, read_text
 from twdsl.parser import parse, parse_pattern
 from twdsl.printer import format_document
+from twdsl.testing import Report, junit_xml, test
 
 __all__ = [
     "Checked",
     "CompileError",
     "Diagnostic",
     "ParseError",
+    "Report",
+    "Rules",
     "SourceError",
     "annotate_rules",
     "check",
     "check_text",
+    "compile",
     "compile_document",
     "compile_matcher",
     "compile_pattern",
     "compile_test",
     "compile_text",
+    "fmt",
     "format_document",
     "format_file",
     "format_text",
+    "junit_xml",
     "load",
     "parse",
     "parse_pattern",
     "pattern_text",
     "read_text",
     "show",
+    "test",
     "test_text",
     "to_document",
     "to_text",

@@ -3,13 +3,12 @@
 from collections.abc import Collection, Iterator
 
 from twdsl import ast
+from twdsl.decompiler import shown
 from twdsl.diagnostics import Diagnostic, warning
-from twdsl.lints import shown
 from twruntime.errors import RulesetError
 from twruntime.figures import CurvePoint, Figures, curve_points, figures_of
 from twruntime.model import Pattern, Rule, Ruleset
 from twruntime.operating import alerting_rules
-from twruntime.source import Reading
 
 _KEYS: dict[str, tuple[str, ...]] = {
     "source": (),  # Its unknown keys are errors.
@@ -67,14 +66,12 @@ def _misspelt(word: ast.Atom, known: Collection[str], kind: str) -> Iterator[Dia
 
 def _unusable(annotation: ast.Annotation) -> Iterator[Diagnostic]:
     """Put the annotation before the code that reads it at run time."""
-    if annotation.name not in {"source", "operating_point", "rank"}:
+    if annotation.name not in {"operating_point", "rank"}:
         return
     fields = {field.key.text: field.content for field in annotation.fields}
     rule = Rule("below", Pattern(0, ()), {annotation.name: fields})
     ruleset = Ruleset("", (), annotations={"operating_point": {"rules": "1"}, annotation.name: fields}, rules=(rule,))
     try:
-        if annotation.name == "source":
-            Reading.of(ruleset).check()
         alerting_rules(ruleset)
     except RulesetError as error:
         message = str(error).replace("rule 'below'", "the rule")

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import NamedTuple
 
 from twdsl.diagnostics import NOWHERE, Span
@@ -190,7 +191,7 @@ class Block(NamedTuple):
     comments: tuple[Comment, ...]
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Document(Node):
     statements: tuple[Statement, ...]
 
@@ -208,20 +209,24 @@ class Document(Node):
 
     def tests_of(self, rule: str) -> tuple[Statement, ...]:
         """The tests of the named rule, each after the comment lines directly above it, to put in another document."""
-        found: list[Statement] = []
+        return tuple(self._tests_by_rule.get(rule, ()))
+
+    @cached_property
+    def _tests_by_rule(self) -> dict[str, list[Statement]]:
+        found: dict[str, list[Statement]] = {}
         comments: list[Statement] = []
         for statement in self.statements:
             if statement.blank_before:
                 comments = []
-            if isinstance(statement, RuleTest) and statement.rule.text == rule:
-                found += [*comments, statement]
+            if isinstance(statement, RuleTest):
+                found.setdefault(statement.rule.text, []).extend([*comments, statement])
             if isinstance(statement, Comment):
                 comments.append(statement)
             else:
                 comments = []
-        return tuple(found)
+        return found
 
-    @property
+    @cached_property
     def features(self) -> tuple[str, ...]:
         values = next((setting.values for setting in self.settings if setting.keyword == "features"), ())
         return tuple(value.text for value in values if isinstance(value, Atom))

@@ -6,7 +6,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass
 from typing import Any, Literal
 
-from twdsl import decompiler
+from twdsl.decompiler import pattern_text, test_text
+from twdsl.implication import sorted_test
 from twruntime.durations import format_duration
 from twruntime.figures import fingerprint
 from twruntime.model import Fields, Pattern, Rule, Ruleset
@@ -62,14 +63,11 @@ def find_changes(old: Ruleset, new: Ruleset) -> Changes:
 
 def _settings(ruleset: Ruleset) -> dict[str, str | None]:
     durations = {"warning": ruleset.warning, "monitoring": ruleset.monitoring, "merge": ruleset.merge}
-    target = tuple(
-        type(each)(each.feature, tuple(sorted(set(each.values))), each.negated) for each in sorted(ruleset.target or ())
-    )
     return {
         "time": ruleset.time,
         "entity": ", ".join(ruleset.entity) or None,
         "features": ", ".join(sorted(ruleset.features)),
-        "target": None if ruleset.target is None else decompiler.test_text(target, ruleset.features),
+        "target": None if ruleset.target is None else test_text(sorted_test(ruleset.target), ruleset.features),
         **{name: None if value is None else format_duration(value) for name, value in durations.items()},
         **{f"@{name}": _fields_text(fields) for name, fields in ruleset.annotations.items()},
     }
@@ -89,20 +87,18 @@ def _rule_changes(old: Ruleset, new: Ruleset) -> Iterator[RuleChange]:
     origins, alerted, alerts = _origins(old, new), alerting_rules(old), alerting_rules(new)
     steady = _longest_ascent([origins[place] for place in sorted(origins)])
     for place in sorted(set(range(len(old.rules))) - set(origins.values())):
-        yield RuleChange(
-            "removed", old.rules[place].name, decompiler.pattern_text(old.rules[place].pattern, old.features)
-        )
+        yield RuleChange("removed", old.rules[place].name, pattern_text(old.rules[place].pattern, old.features))
     for place, rule in enumerate(new.rules):
         if place not in origins:
-            yield RuleChange("added", rule.name, None, decompiler.pattern_text(rule.pattern, new.features))
+            yield RuleChange("added", rule.name, None, pattern_text(rule.pattern, new.features))
             continue
         was = old.rules[origin := origins[place]]
         if was.name != rule.name:
             yield RuleChange("renamed", rule.name, was.name, rule.name)
         if meaning(was.pattern) != meaning(rule.pattern):
             texts = (
-                decompiler.pattern_text(was.pattern, old.features),
-                decompiler.pattern_text(rule.pattern, new.features),
+                pattern_text(was.pattern, old.features),
+                pattern_text(rule.pattern, new.features),
             )
             yield RuleChange("changed", rule.name, *texts)
         if origin not in steady:

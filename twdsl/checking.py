@@ -1,6 +1,5 @@
 """Every problem of a ruleset that shows without events."""
 
-import os
 from collections.abc import Iterator
 from contextlib import suppress
 from typing import NamedTuple
@@ -9,11 +8,10 @@ from twdsl import ast
 from twdsl.annotation_lints import lint_annotations, lint_figures
 from twdsl.compiler import compile_document, compile_pattern
 from twdsl.diagnostics import CompileError, Diagnostic, ParseError, in_order
-from twdsl.editing import source_of
-from twdsl.lints import CompiledRule, lint_masked_values, lint_rules
-from twdsl.parser import collector_paused
-from twdsl.salvage import salvage
-from twruntime.errors import RulesetError
+from twdsl.editing import show
+from twdsl.lints import CompiledRule, lint_invisible_characters, lint_masked_values, lint_rules
+from twdsl.loading import Rules, name_of, read
+from twdsl.parser import collector_paused, salvage
 from twruntime.model import Ruleset
 from twruntime.operating import alerting_rules
 
@@ -22,6 +20,8 @@ _ABOUT_WHAT_IS_MISSING = {"missing-setting", "unknown-rule"}
 
 
 class Checked(NamedTuple):
+    """What `check` found."""
+
     problems: list[Diagnostic]
     """In the order in which they stand."""
     document: ast.Document
@@ -30,12 +30,13 @@ class Checked(NamedTuple):
     """None if there is an error."""
 
 
-def check(path: str | os.PathLike[str]) -> Checked:
-    """Check a file. The places in a compiled one are those of the text that `show` gives."""
+def check(rules: Rules) -> Checked:
+    """Check a file or a ruleset. The places in a compiled one are those of the text that `show` gives."""
     try:
-        return check_text(source_of(path), os.fspath(path))
+        content = read(rules)
     except ParseError as error:
         return Checked(list(error.diagnostics), ast.Document(()), None)
+    return check_text(content if isinstance(content, str) else show(content), name_of(rules))
 
 
 @collector_paused()
@@ -51,15 +52,13 @@ def check_text(text: str, filename: str = "<text>") -> Checked:
         ruleset = compile_document(document)
     except CompileError as error:
         problems += [each for each in error.diagnostics if not (syntax_errors and each.name in _ABOUT_WHAT_IS_MISSING)]
-    except RulesetError:
-        if not any(each.name == "bad-annotation" for each in problems):
-            raise
     if ruleset is None or any(each.severity == "error" for each in problems):
         ruleset, rules = None, list(_sound_rules(document))
     else:
         patterns = (rule.pattern for rule in ruleset.rules)
         rules = list(map(CompiledRule, document.rules, patterns, alerting_rules(ruleset)))
         problems += [*lint_figures(document, ruleset), *lint_masked_values(document, ruleset)]
+        problems += lint_invisible_characters(document)
     entity = (value for setting in document.settings if setting.keyword == "entity" for value in setting.values)
     lints = lint_rules(rules, [column.text for column in entity if isinstance(column, ast.Atom)])
     # A silent rule stands in for no alert, and only a ruleset that compiles tells which rules are silent.

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 
 from twdsl import ast
-from twdsl.diagnostics import printable
+from twdsl.diagnostics import excerpt, printable
 from twdsl.printer import format_document, format_pattern, format_test
 from twdsl.syntax import terminal
 from twruntime import model
@@ -50,10 +50,15 @@ def to_annotation(name: str, fields: model.Fields) -> ast.Annotation:
 
 def spell(text: str) -> ast.Atom:
     """A bare word where that is allowed, and else a JSON string in which nothing is invisible."""
-    if terminal("WORD").fullmatch(text):
+    if terminal("WORD").fullmatch(text) and text.isprintable():
         return ast.Atom(text, text)
     quoted = json.dumps(text, ensure_ascii=False)
     return ast.Atom(text, "".join(char if char.isprintable() else json.dumps(char)[1:-1] for char in quoted))
+
+
+def shown(text: str) -> str:
+    """A name or value for a message, as it is written in a ruleset."""
+    return excerpt(spell(text).spelling)
 
 
 def _comments(texts: Iterable[str]) -> list[ast.Statement]:

@@ -1,12 +1,17 @@
 """Places in a text, and the problems found at them."""
 
+from bisect import bisect_right
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import accumulate
 from typing import Literal, NamedTuple
-from unicodedata import east_asian_width
+from unicodedata import category, east_asian_width
 
 from twruntime.errors import RulesetError
+
+MAX_PROBLEMS = 1_000
+"""Of syntax, and again of meaning."""
 
 _CONTEXT = 100
 """How many characters of a long line are shown on either side of a problem."""
@@ -22,6 +27,16 @@ class Source:
     @cached_property
     def lines(self) -> list[str]:
         return self.text.split("\n")
+
+    @cached_property
+    def line_starts(self) -> list[int]:
+        """Where in the text each line starts, and where a further one would."""
+        return [0, *accumulate(len(line) + 1 for line in self.lines)]
+
+    def span_at(self, position: int, length: int = 0) -> "Span":
+        line = bisect_right(self.line_starts, position)
+        column = position - self.line_starts[line - 1] + 1
+        return Span(self, line, column, line, column + length)
 
 
 class Span(NamedTuple):
@@ -40,9 +55,6 @@ class Span(NamedTuple):
     @property
     def end(self) -> tuple[int, int]:
         return self.end_line, self.end_column
-
-    def through(self, last: "Span") -> "Span":
-        return Span(self.source, self.line, self.column, last.end_line, last.end_column)
 
 
 NOWHERE = Span(Source("<generated>", ""), 1, 1, 1, 1)
@@ -129,4 +141,4 @@ def excerpt(text: str) -> str:
 
 
 def _width(text: str) -> int:
-    return sum(2 if east_asian_width(char) in "WF" else 1 for char in printable(text))
+    return sum(2 if east_asian_width(char) in "WF" else 1 for char in printable(text) if category(char) != "Mn")

@@ -11,7 +11,7 @@ from twdsl import ast
 from twdsl.compiler import compile_text
 from twdsl.decompiler import to_document
 from twdsl.diagnostics import SourceError
-from twdsl.loading import load, read_text
+from twdsl.loading import Rules, load, read_text
 from twdsl.parser import parse
 from twdsl.printer import format_document
 from twruntime import twb
@@ -26,22 +26,25 @@ def format_text(text: str, filename: str = "<text>") -> str:
     return formatted.replace("\n", "\r\n") if text.partition("\n")[0].endswith("\r") else formatted
 
 
-def format_file(path: str | os.PathLike[str], write: bool = True) -> bool:
-    """Return whether the layout of the file differs, and only then write it."""
+def fmt(path: str | os.PathLike[str], *, check: bool = False) -> bool:
+    """Lay a `.tw` file out in place, and return whether that changed it. With `check`, write nothing."""
     name = os.fspath(path)
     text = read_text(name)
-    if _is_compiled(text):
-        raise RulesetError(f"{name}: a compiled ruleset has no layout; print its text with `timeweaver show`")
     formatted = format_text(text, name)
-    if write and formatted != text:
+    if not check and formatted != text:
         if not os.access(name, os.W_OK):
             raise RulesetError(f"{name}: the file is read-only, and is left as it is")
         write_atomically(name, formatted.encode())
     return formatted != text
 
 
-def show(ruleset: Ruleset) -> str:
+def format_file(path: str | os.PathLike[str], write: bool = True) -> bool:
+    return fmt(path, check=not write)
+
+
+def show(rules: Rules) -> str:
     """Text that compiles to the same bytes. A ruleset built by a program may have none, which gives a warning."""
+    ruleset = load(rules)
     text = format_document(_with_verbatim_comments(ruleset))
     try:
         exact = twb.dumps(compile_text(text)) == twb.dumps(ruleset)
@@ -51,17 +54,6 @@ def show(ruleset: Ruleset) -> str:
         message = "the ruleset holds something that text cannot spell, so this text does not compile to the same bytes"
         warnings.warn(message, TimeweaverWarning, stacklevel=2)
     return text
-
-
-def source_of(path: str | os.PathLike[str]) -> str:
-    """The text of a `.tw` file, or that which `show` gives for a compiled one."""
-    if os.fspath(path).lower().endswith(".twb") or _is_compiled(text := read_text(path)):
-        return show(load(path))
-    return text
-
-
-def _is_compiled(text: str) -> bool:
-    return twb.looks_compiled(text[:64].encode(errors="surrogateescape"))
 
 
 def _with_verbatim_comments(ruleset: Ruleset) -> ast.Document:

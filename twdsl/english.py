@@ -4,15 +4,18 @@ import json
 import re
 from collections.abc import Sequence
 from decimal import Decimal
-from difflib import get_close_matches
+from unicodedata import normalize
 
 from twdsl.diagnostics import printable
+from twdsl.loading import Rules, load
+from twdsl.problems import nearest
 from twruntime.durations import DAY, HOUR, MINUTE, SECOND
 from twruntime.errors import InputError
 from twruntime.model import Condition, Group, Pattern, Rule, Ruleset, Test, Unless
 from twruntime.validation import member_counts
 
 _UNITS = {"day": DAY, "hour": HOUR, "minute": MINUTE}
+_NAMES_SHOWN = 12
 _PLAIN = re.compile(r"\w([\w./-]*\w)?")
 _OWN_WORDS = frozenset({"and", "or", "nor", "not", "neither", "none", "is", "plus", "then", "missing", "any"})
 
@@ -35,18 +38,22 @@ def describe(pattern: Pattern) -> str:
     return " ".join([f"{sentence}.", *map(_exception, pattern.unless)])
 
 
-def describe_rules(ruleset: Ruleset, rule: str | None = None) -> dict[str, str]:
+def describe_rules(ruleset: Rules, rule: str | None = None) -> dict[str, str]:
     """The description of each rule, or of the named one, by name."""
-    return {each.name: describe(each.pattern) for each in select_rules(ruleset, rule)}
+    return {each.name: describe(each.pattern) for each in select_rules(load(ruleset), rule)}
 
 
 def select_rules(ruleset: Ruleset, name: str | None) -> tuple[Rule, ...]:
     """The rule of this name, or all rules if there is no name."""
-    rules = tuple(rule for rule in ruleset.rules if name in (None, rule.name))
-    if name is not None and not rules:
-        near = get_close_matches(name, [rule.name for rule in ruleset.rules], n=1)
-        raise InputError(f"there is no rule {name!r}" + (f"; did you mean {near[0]!r}?" if near else ""))
-    return rules
+    if name is None:
+        return ruleset.rules
+    by_name = {rule.name: rule for rule in ruleset.rules}
+    if rule := by_name.get(normalize("NFC", name)):
+        return (rule,)
+    if near := nearest(name, by_name.keys()):
+        raise InputError(f"there is no rule {name!r}; did you mean {near!r}?")
+    listed = ", ".join(map(repr, list(by_name)[:_NAMES_SHOWN])) + (", ..." if len(by_name) > _NAMES_SHOWN else "")
+    raise InputError(f"there is no rule {name!r}; the rules are {listed or 'none'}")
 
 
 def describe_group(group: Group) -> str:

@@ -13,15 +13,15 @@ def normal_form(pattern: Pattern) -> Pattern:
     for group in pattern.groups:
         counts: Counter[Test] = Counter()
         for member in group.members:
-            counts[_sorted(member.test)] += member.count
+            counts[sorted_test(member.test)] += member.count
         adjacent = group.adjacent or group.absent == ()
-        absent = _sorted(group.absent) if group.absent else None
+        absent = sorted_test(group.absent) if group.absent else None
         if groups and not _is_tight(group) and len(counts) == 1 and [m.test for m in groups[-1].members] == [*counts]:
             before = groups.pop()
             counts[before.members[0].test] += before.members[0].count
             adjacent, absent = before.adjacent, before.absent
         groups.append(Group(tuple(Member(*item) for item in sorted(counts.items())), adjacent, absent))
-    unless = sorted({Unless(_sorted(clause.test), clause.within) for clause in pattern.unless})
+    unless = sorted({Unless(sorted_test(clause.test), clause.within) for clause in pattern.unless})
     return Pattern(pattern.duration if event_count(groups) > 1 else 0, tuple(groups), tuple(unless))
 
 
@@ -74,7 +74,7 @@ def required_conditions(pattern: Pattern) -> list[Condition]:
     return [condition for group in pattern.groups for member in group.members for condition in member.test]
 
 
-def _sorted(test: Test) -> Test:
+def sorted_test(test: Test) -> Test:
     return tuple(sorted(Condition(each.feature, tuple(sorted(set(each.values))), each.negated) for each in test))
 
 

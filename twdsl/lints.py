@@ -4,8 +4,8 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from twdsl import ast
-from twdsl.decompiler import spell
-from twdsl.diagnostics import Diagnostic, Span, excerpt, warning
+from twdsl.decompiler import shown, spell
+from twdsl.diagnostics import Diagnostic, Span, warning
 from twdsl.implication import contradicted_column, self_blocking_clause
 from twdsl.subsumption import find_redundant
 from twruntime import model
@@ -25,11 +25,6 @@ class Mention(NamedTuple):
     column: str
     value: str
     span: Span
-
-
-def shown(text: str) -> str:
-    """A name or value for a message, as it is written in a ruleset."""
-    return excerpt(spell(text).spelling)
 
 
 def mentions(document: ast.Document) -> Iterator[Mention]:
@@ -71,6 +66,17 @@ def lint_masked_values(document: ast.Document, ruleset: model.Ruleset) -> Iterat
         if column in masked and (left := mask(value)) != value:
             message = f"{shown(column)} is masked, so an event with this value arrives with another"
             yield warning("unmasked-value", message, span, f"write `{spell(left).spelling}`")
+
+
+def lint_invisible_characters(document: ast.Document) -> Iterator[Diagnostic]:
+    """Text pasted from a page or a mail can hold no-break spaces that the log does not."""
+    for _, value, span in mentions(document):
+        if not value.isprintable():
+            written = span.source.lines[span.line - 1][span.column - 1 : span.end_column - 1]
+            if hidden := next((char for char in written if not char.isprintable()), None):
+                message = f"the value holds U+{ord(hidden):04X}, which looks like a space or like nothing"
+                advice = f"retype it or, if the events have that character, write {shown(value)}"
+                yield warning("invisible-character", message, span, advice)
 
 
 def defective_rules(ruleset: model.Ruleset) -> list[str]:

@@ -2,12 +2,14 @@
 
 from collections.abc import Iterable, Sequence
 from typing import Any
+from unicodedata import normalize
 
 import numpy as np
 from numba.core.registry import CPUDispatcher
 from numpy.typing import NDArray
 
-from twdsl import compile_pattern
+from twdsl import ast
+from twdsl.compiler import compile_pattern
 from twruntime.matching.index import StepIndex
 from twruntime.matching.jit import StepTable, jit, read_only, step, step_table
 from twruntime.matching.kernel import OUT_OF_ORDER
@@ -53,9 +55,9 @@ class Matcher(CPUDispatcher):  # type: ignore[misc]
         return np.array(rows, np.int32).reshape(-1, len(self.features))
 
 
-def compile_matcher(pattern: Any, features: Sequence[str]) -> Matcher:
+def compile_matcher(pattern: ast.Pattern, features: Sequence[str]) -> Matcher:
     """Compile a parsed pattern, `unless` clauses included."""
-    return Matcher(Program([compile_pattern(pattern, features)]), features)
+    return Matcher(Program([compile_pattern(pattern, features)]), [normalize("NFC", name) for name in features])
 
 
 @jit

@@ -41,7 +41,9 @@ class _Buffer:
 
     def place(self, position: types.Position) -> tuple[int, int]:
         line = min(position.line, len(self.lines) - 1)
-        within = self.codec.position_from_client_units([self.lines[line]], types.Position(0, position.character))
+        # The protocol takes a position past the end of a line for its end, and pygls for the character before that.
+        character = min(position.character, self.codec.client_num_units(self.lines[line]))
+        within = self.codec.position_from_client_units([self.lines[line]], types.Position(0, character))
         return line + 1, max(1, within.character + 1 - (self.mark and line == 0))
 
     def before(self, line: int, column: int) -> str:

@@ -8,6 +8,8 @@ from pathlib import Path
 
 from lark import Lark
 
+STATEMENT_KEYWORDS = ("time", "entity", "features", "target", "warning", "monitoring", "merge", "test", "rule")
+
 
 def build_parser(strict: bool = False) -> Lark:
     """With `strict`, a conflict in the grammar is an error; that check needs interegular."""
@@ -30,6 +32,8 @@ def terminal(name: str) -> re.Pattern[str]:
 
 def split_comment(line: str) -> tuple[str, str]:
     """Split a line of valid tokens before its comment, if it has one."""
+    if "#" not in line:
+        return line, ""
     start = next((match.start() for match in _string_or_comment().finditer(line) if match["comment"]), len(line))
     return line[:start], line[start:]
 

@@ -7,9 +7,8 @@ from typing import Any
 from lark import UnexpectedToken
 
 from twdsl.diagnostics import Diagnostic, Source, Span, excerpt
-from twdsl.syntax import shared_parser, split_comment, terminal
+from twdsl.syntax import STATEMENT_KEYWORDS, shared_parser, split_comment, terminal
 
-_KEYWORDS = ("time", "entity", "features", "target", "warning", "monitoring", "merge", "test", "rule")
 _DESCRIPTIONS = {
     "WORD": "a name or value",
     "DURATION": "a duration",
@@ -22,27 +21,29 @@ _DESCRIPTIONS = {
     "FIRES": "`fires`",
     "RULE": "a setting or rule",
 }
-_IMPLIED = {"STRING", "AT", "$END", *(keyword.upper() for keyword in _KEYWORDS[:-1])}
+_IMPLIED = {"STRING", "AT", "$END", *(keyword.upper() for keyword in STATEMENT_KEYWORDS[:-1])}
 _CLOSERS = {"CLOSE_BRACKET": "]", "CLOSE_ANGLE": ">", "CLOSE_BRACE": "}", "CLOSE_PAREN": ")"}
+_KEYWORD_TERMINALS = {"UNLESS", "_WITHIN", "_FOR", "ON", "FIRES", *map(str.upper, STATEMENT_KEYWORDS)}
+_WRONG_QUOTES = set("'`\u2018\u2019\u201a\u201c\u201d\u201e\u00ab\u00bb")
 _UNITS = re.compile(r"ms|[smhd]|(sec|second|min|minute|hour|day)s?")
 _QUOTE = 'put a name or value in double quotes if it holds more than letters, digits and _-./, as in "link down"'
 
 
-def diagnose(error: Any, source: Source, text: str) -> Diagnostic:
-    """Describe the `UnexpectedInput` that Lark raised on `text`, whose lines are numbered as those of `source`."""
+def diagnose(error: Any, source: Source, offset: int) -> Diagnostic:
+    """Describe Lark's `UnexpectedInput`. Adding `offset` to its positions gives those in the source."""
+    text = source.text
     accepted: set[str] = error.interactive_parser.accepts()
     if isinstance(error, UnexpectedToken) and error.token.type == "$END":
         found = ""
-        position = error.token.end_pos or 0
+        position = offset + (error.token.end_pos or 0)
     else:
-        position = error.pos_in_stream
+        position = offset + error.pos_in_stream
         match = terminal("WORD").match(text, position) or terminal("STRING").match(text, position)
         found = match[0] if match else text[position]
-    line, column = text.count("\n", 0, position) + 1, position - text.rfind("\n", 0, position)
-    before = source.lines[line - 1][: column - 1]
-    span = Span(source, line, column, line, column + len(found))
+    span = source.span_at(position, len(found))
+    before = source.lines[span.line - 1][: span.column - 1]
     description = excerpt(found) if found else "the end of the text"
-    if found in (*_KEYWORDS, "@") and not before.strip() and "RULE" not in accepted:
+    if found in (*STATEMENT_KEYWORDS, "@") and not before.strip() and "RULE" not in accepted:
         # The next statement has begun, so the mistake is at the end of the unfinished one.
         found, description, span = "", "the end of the statement", _end_of_code_above(span)
     name, advice = _explain(found, accepted, before.strip())
@@ -62,9 +63,13 @@ def _explain(found: str, accepted: set[str], before: str) -> tuple[str, str]:
     is_word = terminal("WORD").fullmatch(found) is not None
     closer = next((closer for name, closer in _CLOSERS.items() if name in accepted), None)
     if found == '"' and "STRING" in accepted:
-        return "unclosed-string", r'close the string with " on the same line; write a line break in it as \n'
-    if found in {"'", "\u2018", "\u201c", "\u201d"}:
+        return "unclosed-string", r'close the string with a straight " on the same line; write a line break in it as \n'
+    if found in _WRONG_QUOTES:
         return "wrong-quotes", 'write straight double quotes, as in "link down"'
+    if len(found) == 1 and not found.isprintable():
+        return "unexpected-text", "remove this character, which editors do not show; it may have come with pasted text"
+    if is_word and not found.islower() and accepted & {found.upper(), f"_{found.upper()}"} & _KEYWORD_TERMINALS:
+        return "unknown-keyword", f"write `{found.lower()}`; keywords are in lower case"
     if "_FOR" in accepted or accepted == {"_OPEN_BRACE"}:
         return "bad-test-header", 'begin a test with its name and its rule, as in `test "three drops" for flapping {`'
     if {"DURATION", "CLOSE_BRACE"} <= accepted:
@@ -92,7 +97,7 @@ def _explain(found: str, accepted: set[str], before: str) -> tuple[str, str]:
         return "misplaced-absence", "follow the absence with `*` and a group, as in `<A> * !<B> * <C>`, or use `unless`"
     if "OPEN_ANGLE" in accepted:
         return "missing-test", "write a test in angle brackets, such as `<code=DOWN>`"
-    if before in _KEYWORDS and "WORD" not in accepted and found:
+    if before in STATEMENT_KEYWORDS and "WORD" not in accepted and found:
         return "missing-name", f"`{before}` was read as a name; above it, add the missing name or drop the last comma"
     if "WORD" in accepted:
         if "ANY" in accepted:
@@ -109,7 +114,7 @@ def _explain(found: str, accepted: set[str], before: str) -> tuple[str, str]:
     if "RULE" in accepted and "_COMMA" in accepted and before:
         return "missing-comma", f"separate names with `,`; {_QUOTE}"
     if is_word and accepted & {"RULE", "UNLESS"}:
-        keywords = [keyword for keyword in (*_KEYWORDS, "unless") if keyword.upper() in accepted]
+        keywords = [keyword for keyword in (*STATEMENT_KEYWORDS, "unless") if keyword.upper() in accepted]
         if near := get_close_matches(found[:40].lower(), keywords, n=1):
             return "unknown-keyword", f"write `{near[0]}`" + (
                 ", with a space after it" if found.startswith(near[0]) else ""

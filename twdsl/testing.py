@@ -3,17 +3,18 @@
 import os
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from itertools import compress
 from xml.etree import ElementTree
 
 from twdsl import ast
 from twdsl.compiler import compile_document
 from twdsl.diagnostics import Diagnostic, excerpt, printable
 from twdsl.loading import read_text
-from twdsl.parser import parse
+from twdsl.parser import collector_paused, parse
 from twruntime.durations import parse_duration
-from twruntime.errors import RulesetError
 from twruntime.model import Ruleset
 from twruntime.monitor import Monitor
+from twruntime.operating import alerting_rules
 from twruntime.reading.masking import mask
 from twruntime.source import Reading
 
@@ -27,9 +28,12 @@ class Outcome:
 
 @dataclass(frozen=True)
 class Report:
+    """The outcome of each test of one file."""
+
     filename: str
     outcomes: tuple[Outcome, ...]
     untested: tuple[ast.Rule, ...]
+    """The rules that alert and have no test."""
 
     @property
     def failures(self) -> tuple[Outcome, ...]:
@@ -41,13 +45,15 @@ class Report:
         return bool(self.outcomes) and not self.failures
 
 
-def run_file(path: str | os.PathLike[str]) -> Report:
-    name = os.fspath(path)
-    if name.lower().endswith(".twb"):
-        raise RulesetError(f"{name}: a compiled ruleset holds no tests; name its .tw file")
-    return run_tests(parse(read_text(name), name))
+def test(path: str | os.PathLike[str]) -> Report:
+    """Run the `test` blocks of a `.tw` file."""
+    return run_tests(parse(read_text(path), os.fspath(path)))
 
 
+run_file = test
+
+
+@collector_paused()
 def run_tests(document: ast.Document) -> Report:
     """Run every test of a document, or raise `CompileError`.
 
@@ -59,7 +65,7 @@ def run_tests(document: ast.Document) -> Report:
     masked = Reading.of(ruleset).mask
     outcomes = tuple(Outcome(test, tuple(_differences(test, alone[test.rule.text], masked))) for test in document.tests)
     tested = {test.rule.text for test in document.tests}
-    untested = tuple(rule for rule in document.rules if rule.name not in tested)
+    untested = tuple(rule for rule in compress(document.rules, alerting_rules(ruleset)) if rule.name not in tested)
     return Report(document.span.source.filename, outcomes, untested)
 
 

@@ -1,6 +1,5 @@
 """The problems of a ruleset that only events can show."""
 
-import os
 from collections.abc import Iterator
 from functools import cache
 
@@ -10,8 +9,9 @@ from rapidfuzz import fuzz, process
 import twdsl
 from twdsl import ast
 from twdsl.checking import Checked
+from twdsl.decompiler import shown
 from twdsl.diagnostics import Diagnostic, in_order, warning
-from twdsl.lints import mentions, shown
+from twdsl.lints import mentions
 from twlearn.events import Events
 from twlearn.matching.firings import find_firings
 from twlearn.reading import Source, read_events
@@ -23,9 +23,9 @@ _NEAR = 70
 """The least similarity, out of 100, of a near spelling."""
 
 
-def check(path: str | os.PathLike[str], events: Source, *, reading: Reading | None = None) -> Checked:
+def check(rules: twdsl.Rules, events: Source, *, reading: Reading | None = None) -> Checked:
     """`twdsl.check`, and then `check_on_events`."""
-    return check_on_events(twdsl.check(path), events, reading=reading)
+    return check_on_events(twdsl.check(rules), events, reading=reading)
 
 
 def check_on_events(checked: Checked, events: Source, *, reading: Reading | None = None) -> Checked:

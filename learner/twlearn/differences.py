@@ -2,16 +2,18 @@
 
 from dataclasses import dataclass
 
+from twdsl import Rules, load
 from twdsl.changes import Changes, find_changes
 from twlearn.measuring.outcomes import Outcomes, deployed_outcomes
 from twlearn.reading import Source
 from twruntime.errors import InputError
 from twruntime.instants import format_time
-from twruntime.model import Ruleset
 
 
 @dataclass(frozen=True)
 class Case:
+    """A target or a false alarm, and the rule whose alert it is owed to."""
+
     time: str
     entity: str
     rule: str
@@ -19,6 +21,8 @@ class Case:
 
 @dataclass(frozen=True)
 class Shift:
+    """How many cases each ruleset has, and those that only one of them has."""
+
     old: int
     new: int
     gained: list[Case]
@@ -27,13 +31,16 @@ class Shift:
 
 @dataclass(frozen=True)
 class Difference(Changes):
+    """The changes to settings and rules, and what they do to the alerts."""
+
     targets: Shift | None = None
     """Those that alerts predict. None without events."""
     false_alarms: Shift | None = None
 
 
-def diff(old: Ruleset, new: Ruleset, events: Source | None = None, targets: Source | None = None) -> Difference:
+def diff(old: Rules, new: Rules, events: Source | None = None, targets: Source | None = None) -> Difference:
     """Each ruleset runs as deployed: under its own settings and operating point."""
+    old, new = load(old), load(new)
     changes = find_changes(old, new)
     if events is None:
         if targets is not None:

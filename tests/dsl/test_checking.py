@@ -32,6 +32,7 @@ def found(text):
         ("rule a = 1h: <code=A> * <code=B>\n unless <code=A> within 1h", "cannot-fire", 5),
         ("rule a = 1h: <host=x> * <host!=x>", "cannot-fire", 4),
         ('@source(mask=code)\nrule a = 1h: <code="eth0 down">', "unmasked-value", 5),
+        ('rule a = 1h: <code="link\xa0down"> * <code="link\\u00a0up">', "invisible-character", 4),
         ("@Operating-point(rules=1)", "misspelt-annotation", 4),
         ("@rnak(place=1)\nrule a = 1h: <code=A>", "misspelt-annotation", 4),
         ("@pinned\nrule a = 1h: <code=A>", "misspelt-annotation", 4),
@@ -73,6 +74,14 @@ def test_syntax_errors_hide_nothing_and_cause_nothing():
     ]
     assert found(HEAD + "\n".join(lines)) == [("missing-duration", 5), ("unknown-feature", 7), ("subsumed-rule", 9)]
     assert found("time t\nfeatures a b\nrule r = 1: <a=1>") == [("missing-comma", 2)]
+    assert found('time t\nfeatures a\nrule r = 1: <"\\x">\nrule s = 1: <b=1>') == [
+        ("bad-string", 3),
+        ("unknown-feature", 4),
+    ]
+    assert found("time t\nfeatures a,\nrule r = 1: <a=1>\nrule s = 1: <a=1>{0}") == [
+        ("missing-name", 3),
+        ("zero-count", 4),
+    ]
     assert found(HEAD + "rule a = <code=A>\n" * 50) == [("missing-duration", line) for line in range(4, 54)]
 
 

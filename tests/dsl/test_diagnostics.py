@@ -46,6 +46,24 @@ def test_messages_hold_no_control_characters():
     assert "\\x1b[2J" in str(problems(HEAD + "rule a = 1: <\x1b[2J>"))
 
 
+@pytest.mark.parametrize(
+    ("text", "advice"),
+    [
+        ("RULE a = 1: <A>", "write `rule`"),
+        ("rule a = 1: <A> Unless <B> within 1", "write `unless`"),
+        ("rule a = 1: <A> unless <B> WITHIN 1", "write `within`"),
+        ("rule a = 1: <A> test t FOR a { 0 <A> }", "write `for`"),
+        ("rule a = 1: <A> test t for a { 0 <A> FIRES }", "write `fires`"),
+        ("rule a = 1: <\u201elink down\u201c>", "straight double quotes"),
+        ("rule a = 1: <\u200bA>", "which editors do not show"),
+        ("@source(zone=Mars)", "correct the field"),
+    ],
+)
+def test_text_as_people_type_and_paste_it(text, advice):
+    (problem,) = problems(HEAD + text).diagnostics
+    assert advice in problem.help and problem.span.line == 3
+
+
 def test_a_file_of_events_gets_one_error():
     assert len(problems("stamp,code\n" + "17,A\n" * 1_000).diagnostics) == 1
 

@@ -1,17 +1,21 @@
+import gzip
 import json
 import re
 import subprocess
 import sys
 from pathlib import Path
+from unicodedata import normalize
 
 import pytest
 
 import twdsl
 from twdsl.parser import MAX_SOURCE_SIZE
 from twdsl.syntax import build_parser
+from twdsl.testing import run_tests
 from twruntime import twb
-from twruntime.errors import RulesetError
+from twruntime.errors import InputError, RulesetError
 from twruntime.model import Condition, Group, Member, Pattern, Unless
+from twruntime.operating import alerting_rules
 
 ROOT = Path(__file__).parents[2]
 FEATURES = ("device", "code", "severity")
@@ -134,14 +138,14 @@ def test_conformance_rulesets_round_trip(shared):
 SAVED = HEAD + "# Über.\nrule a = 1: <é>\n"
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
 @pytest.mark.parametrize("newline", ["\n", "\r\n", "\r"])
 def test_load_text_as_editors_save_it(tmp_path, encoding, newline):
     (tmp_path / "a.tw").write_text(SAVED, encoding=encoding, newline=newline)
     assert twdsl.load(tmp_path / "a.tw") == twdsl.compile_text(SAVED)
 
 
-@pytest.mark.parametrize(("encoding", "place"), [("latin-1", "3:3"), ("utf-16", "1:1"), ("utf-16-le", "1:2")])
+@pytest.mark.parametrize(("encoding", "place"), [("latin-1", "3:3"), ("utf-16-le", "1:2")])
 def test_other_encodings_are_refused(tmp_path, encoding, place):
     (tmp_path / "a.tw").write_text(SAVED, encoding=encoding)
     with pytest.raises(RulesetError, match=f"a.tw:{place}: .*not UTF-8"):
@@ -161,6 +165,56 @@ def test_load_refuses_what_it_cannot_use(tmp_path):
     for name, reason in reasons.items():
         with pytest.raises(RulesetError, match=reason):
             twdsl.load(tmp_path / name)
+
+
+@pytest.mark.parametrize("word", ["élevé", "ガス", "한글", "йод", "lỗi", "हिंदी", '"très chaud"'])
+def test_accents_saved_apart_from_their_letters_mean_the_same(word):
+    rule = f"rule {word} = 1: <{word}={word}>"
+    text = f"time t entity {word} features {word} {rule} test a for {word} {{ 0 <{word}> fires }}"
+    apart = normalize("NFD", text)
+    assert twdsl.compile_text(apart) == twdsl.compile_text(text)
+    assert twdsl.compile_text(apart).features == (word.strip('"'),)
+    assert normalize("NFD", rule) in twdsl.format_text(apart)
+    assert run_tests(twdsl.parse(normalize("NFD", text[: text.index(" test ")]) + text[text.index(" test ") :])).passed
+
+
+EVENTS = {
+    "a.csv": b"time,switch,features\n17,s1,A\n",
+    "a.tsv": b"time\tswitch\tcode\n17\ts1\tA\n",
+    "at.csv": b"@timestamp,code\n17,A\n",
+    "a.jsonl": b'{"time": 17, "rule": "A"}\n',
+    "a.parquet": b"PAR1\x15\x04\x00\xff",
+    "a.log.gz": gzip.compress(b"Jan 2 03:04:05 host up\n"),
+    "messages": b"Jan 2 03:04:05 host up\n" * 400_000,
+}
+
+
+@pytest.mark.parametrize("name", EVENTS)
+def test_events_in_the_place_of_rules_get_one_line(tmp_path, name):
+    (tmp_path / name).write_bytes(EVENTS[name])
+    for call in twdsl.load, twdsl.check, twdsl.fmt, twdsl.test:
+        with pytest.raises(RulesetError, match=r"\A.*this is not a ruleset.*RULES comes first.*\Z"):
+            call(tmp_path / name)
+
+
+@pytest.mark.parametrize("text", ["tme t\nfeatures code\n", "time t features code\nrule a = <A>"])
+def test_a_broken_ruleset_of_any_name_gets_its_syntax_errors(tmp_path, text):
+    (tmp_path / "rules.txt").write_text(text)
+    with pytest.raises(twdsl.ParseError):
+        twdsl.load(tmp_path / "rules.txt")
+
+
+def test_compile_writes_the_ruleset_to_deploy(tmp_path):
+    source, output = tmp_path / "a.tw", tmp_path / "a.twb"
+    source.write_text(HEAD + "rule a = 1: <A>\nrule b = 1: <B>\n")
+    ruleset = twdsl.compile(source, output, top=1)
+    assert alerting_rules(ruleset) == [True, False]
+    assert twdsl.load(output) == twdsl.load(ruleset) == twdsl.compile_text(twdsl.show(output)) == ruleset
+    assert twdsl.check(ruleset).ruleset == ruleset
+    with pytest.raises(InputError, match="not text"):
+        twdsl.compile(source, source)
+    with pytest.raises(InputError, match="not by both"):
+        twdsl.compile(source, top=1, min_precision=0.5)
 
 
 def test_compiling_imports_no_heavy_library():

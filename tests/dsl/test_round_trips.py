@@ -1,5 +1,7 @@
 import re
+from functools import partial
 from pathlib import Path
+from unicodedata import normalize
 
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -15,7 +17,7 @@ TOKENS = re.findall(r'"(?:[^"\\]|\\.)*"|\d\.\d|\w+|!=|\S', SAMPLE)
 EXAMPLES = [path.read_text(encoding="utf-8") for path in sorted(Path(__file__).parents[2].glob("rulesets/*.tw"))]
 
 awkward = st.sampled_from(["?", "rule", '"', "\\", "#", "a\nb", "a\rb", "a\u2028b", "<b>", "a\0", "\U000e0001", "."])
-names = awkward | st.text(max_size=5)
+names = awkward | st.text(max_size=5).map(partial(normalize, "NFC"))
 values = names.map(str.strip).filter(bool)
 durations = st.integers(0, MAX_DURATION)
 

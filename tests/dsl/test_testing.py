@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 import twdsl
 import twruntime
 from twcli.main import main
-from twdsl.testing import run_file, run_tests
+from twdsl.testing import run_tests
 
 EXAMPLES = sorted(Path(__file__).parents[2].glob("rulesets/*.tw"))
 HEAD = "time t\nentity host\nfeatures code, level\nrule r = 1m: <code=A>{2}\n"
@@ -29,7 +29,7 @@ def folder(tmp_path, monkeypatch):
 
 @pytest.mark.parametrize("path", EXAMPLES, ids=lambda path: path.name)
 def test_every_example_rule_has_tests_that_pass(path):
-    report = run_file(path)
+    report = twdsl.test(path)
     assert report.passed and not report.untested
 
 
@@ -120,3 +120,8 @@ assert not {"polars", "numpy", "numba"} & set(sys.modules)
 def test_events_are_masked_as_in_production(event, tested, passes):
     text = f'time t features m @source(mask=[m]) rule r = 0: <"{tested}"> test a for r {{ 0s <"{event}"> fires }}'
     assert run_tests(twdsl.parse(text)).passed is passes
+
+
+def test_only_rules_that_alert_are_asked_for_tests():
+    text = "time t features code @operating_point(rules=1) rule a = 1: <A> rule silent = 1: <B>"
+    assert [rule.name for rule in run_tests(twdsl.parse(text)).untested] == ["a"]

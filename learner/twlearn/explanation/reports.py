@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from msgspec.structs import replace
 
+from twdsl import Rules, load
 from twdsl.english import select_rules
 from twlearn.events import Events, Flags
 from twlearn.explanation.progress import Attempt, attempt_at, closest_rule
@@ -16,7 +17,6 @@ from twlearn.problem.timeline import Timeline
 from twlearn.reading import Source, read_events
 from twruntime.errors import InputError
 from twruntime.instants import format_time
-from twruntime.model import Ruleset
 from twruntime.operating import alerting_rules
 from twruntime.reading.values import value_text
 
@@ -41,6 +41,8 @@ class Finding:
 
 @dataclass(frozen=True)
 class ExplainedRow:
+    """An event, and why each rule did or did not fire at it."""
+
     entity: str
     event: EventRecord
     findings: tuple[Finding, ...]
@@ -57,14 +59,17 @@ class ExplainedTarget:
 
 @dataclass(frozen=True)
 class ExplainedTargets:
+    """How many targets were missed, and the closest rule for the earliest of them."""
+
     targets: int
     """How many targets have the entity and time that were asked for."""
     missed: int
     explained: tuple[ExplainedTarget, ...]
 
 
-def explain_row(ruleset: Ruleset, events: Source, row: int, *, rule: str | None = None) -> ExplainedRow:
+def explain_row(ruleset: Rules, events: Source, row: int, *, rule: str | None = None) -> ExplainedRow:
     """Why each rule, or the named one, did or did not fire at this row. Rows are numbered as `score` does."""
+    ruleset = load(ruleset)
     rules, table = select_rules(ruleset, rule), read_events(events, ruleset)
     table = table.take(by_entity(table.entities.codes, table.times))
     rows = table.rows_at(np.arange(len(table)))
@@ -78,7 +83,7 @@ def explain_row(ruleset: Ruleset, events: Source, row: int, *, rule: str | None 
 
 
 def explain_missed(
-    ruleset: Ruleset,
+    ruleset: Rules,
     events: Source,
     targets: Source | None = None,
     *,
@@ -93,6 +98,7 @@ def explain_missed(
     """
     if limit is not None and limit < 0:
         raise InputError(f"the number of targets to explain is 0 or more, not {limit}")
+    ruleset = load(ruleset)
     considered = replace(ruleset, rules=select_rules(ruleset, rule))
     alerting = tuple(each for each, alerts in zip(ruleset.rules, alerting_rules(ruleset), strict=True) if alerts)
     counting = replace(ruleset, rules=alerting) if rule is None else considered

@@ -3,6 +3,7 @@
 import os
 from dataclasses import dataclass
 
+from twdsl import Rules, load
 from twlearn.baselines import CHEAP_BASELINES
 from twlearn.comparison import Comparison, compare_timelines
 from twlearn.measuring.evaluation import Evaluation, evaluate_timeline
@@ -22,6 +23,8 @@ from twruntime.twb import checksum
 
 @dataclass(frozen=True)
 class Review:
+    """The figures, flags and examples of a report, which `save` writes as one HTML file."""
+
     ruleset: Ruleset
     title: str
     checksum: str
@@ -49,7 +52,7 @@ class Review:
 
 
 def review(
-    ruleset: Ruleset,
+    ruleset: Rules,
     events: Source,
     targets: Source | None = None,
     *,
@@ -60,6 +63,7 @@ def review(
 
     Where `ruleset` was only adapted to read this input, `deployed` is the original, whose checksum is then shown.
     """
+    ruleset = load(ruleset)
     whole, flags = load_timeline(ruleset, events, targets, ruleset.features), []
     try:
         require_targets(whole, ruleset)
