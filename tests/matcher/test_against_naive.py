@@ -1,5 +1,6 @@
 """Random rules and events: every interface fires exactly where the definition says."""
 
+import inspect
 from unittest.mock import patch
 
 import pytest
@@ -37,7 +38,7 @@ def test_parts_batches_and_a_clock_that_starts_again_change_nothing(ruleset, eve
     with (
         patch.multiple("twlearn.matching.firings", _EVENTS_PER_THREAD=2, _FIRINGS_PER_BATCH=1, thread_count=lambda: 5),
         patch("twlearn.ordering._CLOCK_LIMIT", clock_limit),
-        patch("twlearn.ordering._fold", ordering._fold.py_func),
+        patch("twlearn.ordering._fold", inspect.unwrap(ordering._fold)),
         patch("twruntime.matching.scan._PLAN_ROOM", 0),
     ):
         assert interfaces.score(ruleset, events) == naive.firings(ruleset, events)

@@ -8,6 +8,7 @@ from msgspec.structs import replace
 import twdsl
 from tests import naive
 from tests.matcher import interfaces
+from twruntime.matching.lowering import Program
 from twruntime.model import Condition
 
 
@@ -43,9 +44,17 @@ def test_twrun_as_a_process(cases):
 
 
 def test_matcher_from_jitted_code(cases):
-    """numba compiles twice for each rule, so this takes a few. All run through the same function from Python."""
-    for ruleset, events, expected in cases[:2]:
-        rules = ruleset.rules[:5]
-        names = {rule.name for rule in rules}
-        found = interfaces.jitted_matcher(replace(ruleset, rules=rules), events)
-        assert found == [(row, name) for row, name in expected if name in names]
+    """numba takes a second for each rule, so this takes the longest rule of each mix of the kernel's actions.
+
+    Rules differ only in their tables, and all of them run through the same compiled function from Python.
+    """
+    each = [(Program([rule.pattern]), rule, case) for case in cases for rule in case[0].rules]
+    each.sort(key=lambda entry: len(entry[0].steps))
+    chosen = {
+        frozenset(step[0] for step in program.steps): (rule, case)
+        for program, rule, case in each
+        if any(name == rule.name for _, name in case[2])
+    }
+    for rule, (ruleset, events, expected) in chosen.values():
+        found = interfaces.jitted_matcher(replace(ruleset, rules=(rule,)), events)
+        assert found == [(row, name) for row, name in expected if name == rule.name]

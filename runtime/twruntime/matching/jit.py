@@ -8,6 +8,7 @@ from typing import Any, TypeVar, cast
 import numba
 import numpy as np
 from numba.core import event
+from numba.cpython.unsafe import numbers
 from numba.extending import register_jitable
 from numpy.typing import NDArray
 
@@ -40,7 +41,7 @@ event.register("numba:compile", _Announcer())
 def jit(function: _Function, **options: Any) -> _Function:
     """Compile on first use, cached on disk. The GIL is released, as numba's own thread pools are unsafe to fork."""
     compiled: Any = numba.njit(nogil=True, no_cfunc_wrapper=True, **options)(function)
-    if compiled is not function:  # It is under NUMBA_DISABLE_JIT.
+    if not numba.config.DISABLE_JIT:
         with suppress(RuntimeError):  # No folder is writable, as in a read-only install without a home.
             compiled._cache = KernelCache(function)
     return cast(_Function, compiled)
@@ -55,6 +56,13 @@ def subroutine(function: _Function) -> _Function:
     """`inner_loop` for what only kernels call: it gets no entry from Python, and no copy per constant argument."""
     return cast(_Function, cast(Any, register_jitable)(_nrt=False, no_cfunc_wrapper=True)(function))
 
+
+def _plain_trailing_zeros(bits: int) -> int:
+    return (int(bits) & -int(bits)).bit_length() - 1
+
+
+trailing_zeros: Callable[[Any], int] = _plain_trailing_zeros if numba.config.DISABLE_JIT else numbers.trailing_zeros
+"""The place of the lowest set bit. numba's own cannot be called from Python."""
 
 step: Callable[..., int] = jit(kernel.step, _nrt=False, forceinline=True)
 

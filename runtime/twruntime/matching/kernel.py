@@ -78,3 +78,18 @@ def step(
         elif now + limit > state[target]:
             state[target] = now + limit
     return count
+
+
+def copy_inputs(steps: Steps, chosen: Iterable[int], state: Sequence[int], copy: MutableSequence[int]) -> None:
+    """Copy the slots that `step` would read, so that it can be tried on `copy` and leave `state` as it is."""
+    copy[NOW], copy[POSITION] = state[NOW], state[POSITION]
+    table = steps[0]
+    for index in chosen:
+        action, source, target, _, mute = table[index]
+        copy[source], copy[target], copy[mute] = state[source], state[target], state[mute]
+        if action == DELAY:
+            cursor = state[target + 2]
+            copy[target + 1], copy[target + 2] = state[target + 1], cursor
+            copy[target + 3 + cursor] = state[target + 3 + cursor]
+        elif action == EXPIRE:
+            copy[target + 1] = state[target + 1]

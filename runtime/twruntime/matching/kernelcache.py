@@ -1,14 +1,20 @@
-"""numba's disk cache, made quick to load and aware of all that a kernel calls. Importing this module imports numba."""
+"""numba's disk cache, made quick to load, aware of all that a kernel calls, and safe to share between processes.
+
+`cache=True` does none of these and offers no hooks, so this builds on numba's inner classes. That is why
+pyproject.toml admits only the versions of numba that have been tried. Importing this module imports numba.
+"""
 
 import hashlib
 import inspect
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
+import numba
 import numpy as np
-from numba.core.caching import FunctionCache
+from numba.core.caching import FunctionCache, IndexDataCacheFile
 from numba.core.runtime import rtsys
 
 _OPTIONS = Path(__file__).with_name("jit.py").read_bytes()
@@ -17,19 +23,37 @@ _OPTIONS = Path(__file__).with_name("jit.py").read_bytes()
 class KernelCache(FunctionCache):  # type: ignore[misc]
     def __init__(self, kernel: Any) -> None:
         super().__init__(kernel)
-        self._own_file = self._cache_file._source_stamp
+        self._own_file = self._impl.locator.get_source_stamp()
 
     def load_overload(self, sig: Any, target_context: Any) -> Any:
         # numba stamps a kernel with its own file alone. By the first call, all that the kernel uses is defined.
-        self._cache_file._source_stamp = self._own_file, _fingerprint(self._py_func)
+        stamp = numba.__version__, self._own_file, _fingerprint(self._py_func)
+        self._cache_file = _CheckedFiles(self.cache_path, self._impl.filename_base, stamp)
         # numba would set up its whole compiler here. Machine code needs only the allocator.
         rtsys.initialize(target_context)
-        with self._guard_against_spurious_io_errors():
-            try:
-                return self._load_overload(sig, target_context)
-            except (AttributeError, ImportError):  # The index names a class of an earlier version.
+        try:
+            return self._load_overload(sig, target_context)
+        except Exception:  # A damaged pickle may raise anything, as may one that names a class of an earlier release.
+            with suppress(OSError):
                 self.flush()
-        return None
+            return None
+
+    def save_overload(self, sig: Any, data: Any) -> None:
+        with suppress(OSError):  # A full disk costs only time.
+            super().save_overload(sig, data)
+
+
+class _CheckedFiles(IndexDataCacheFile):  # type: ignore[misc]
+    """numba writes the index before the code, and reuses the code's file name. After a kill, or while another process
+    compiles, the index may thus point to the code of another version or signature. So the code says what it is for.
+    """
+
+    def save(self, key: Any, data: Any) -> None:
+        super().save(key, (self._source_stamp, key, data))
+
+    def load(self, key: Any) -> Any:
+        entry = super().load(key)
+        return entry[2] if entry and entry[:2] == (self._source_stamp, key) else None
 
 
 def _fingerprint(kernel: FunctionType) -> str:

@@ -3,11 +3,10 @@
 from typing import NamedTuple
 
 import numpy as np
-from numba.cpython.unsafe.numbers import trailing_zeros
 from numpy.typing import NDArray
 
 from twruntime.matching.index import StepIndex
-from twruntime.matching.jit import StepTable, inner_loop, step, subroutine
+from twruntime.matching.jit import StepTable, inner_loop, step, subroutine, trailing_zeros
 from twruntime.matching.kernel import CLOCK_SHIFT, NOW
 
 _PLAN_ROOM = 1 << 22
