@@ -1,17 +1,17 @@
 """The figures that a rule carries, and the fingerprints that tie them to what was measured."""
 
 import hashlib
-from collections import Counter
 from collections.abc import Iterator
 from itertools import accumulate
 from typing import Annotated, Literal, TypeVar
 
 import msgspec
-from msgspec.structs import replace
+from msgspec.structs import astuple, replace
 
 from twruntime.durations import parse_duration
 from twruntime.errors import InputError
-from twruntime.model import Fields, Pattern, Rule, Ruleset, Test
+from twruntime.meaning import canonical_pattern, canonical_test
+from twruntime.model import Fields, Pattern, Rule, Ruleset
 from twruntime.source import Reading
 
 MeasuredOn = Literal["held_out", "later", "training"]
@@ -109,20 +109,11 @@ def _problem_meaning(ruleset: Ruleset) -> object:
     # How times are spelled is left out, since a live feed may spell them otherwise than its history did.
     reading = Reading.of(ruleset)
     values = reading.format, reading.pattern, sorted(set(reading.mask)), reading.drop_duplicates
-    target = None if ruleset.target is None else _test_meaning(ruleset.target)
+    target = None if ruleset.target is None else canonical_test(ruleset.target)
     return target, ruleset.warning, ruleset.monitoring, ruleset.merge, sorted(ruleset.entity), values
 
 
 def _pattern_meaning(pattern: Pattern) -> object:
-    groups = []
-    for group in pattern.groups:
-        counts: Counter[Test] = Counter()
-        for member in group.members:
-            counts[_test_meaning(member.test)] += member.count
-        absent = None if group.absent is None else _test_meaning(group.absent)
-        groups.append((sorted(counts.items()), group.adjacent, absent))
-    return pattern.duration, groups, sorted({(_test_meaning(each.test), each.within) for each in pattern.unless})
-
-
-def _test_meaning(test: Test) -> Test:
-    return tuple(sorted(replace(condition, values=tuple(sorted(set(condition.values)))) for condition in test))
+    pattern = canonical_pattern(pattern)
+    groups = [(list(map(astuple, group.members)), group.adjacent, group.absent) for group in pattern.groups]
+    return pattern.duration, groups, list(map(astuple, pattern.unless))

@@ -16,17 +16,17 @@ from twruntime.model import Ruleset
 from twruntime.reading.records import RecordReader
 from twruntime.streaming import reorder, snapshots
 from twruntime.streaming.arena import Arena, Notice, looked_up, packed
-from twruntime.streaming.eviction import Budget, sweep
+from twruntime.streaming.budget import Budget, default_memory
+from twruntime.streaming.eviction import sweep
 from twruntime.streaming.kinds import Kinds
 from twruntime.streaming.saving import load_entities, save_entity
 from twruntime.streaming.snapshots import Layout, Snapshot, Transfer
 from twruntime.validation import validate
 
 DEFAULT_LATENESS = 2 * SECOND
-DEFAULT_MEMORY = 256 * 2**20
+DEFAULT_MEMORY = default_memory()
 
-_SHORTEST_JUMP = 3600 * SECOND
-"""After a shorter gap, an event from before it is more likely late than the gap is to be a wrong timestamp."""
+_SAVED_COUNTERS = {"arrivals": reorder.ARRIVALS, "evicted": reorder.EVICTED, "overtaken": reorder.OVERTAKEN}
 
 
 class Outcome(Struct):
@@ -55,8 +55,6 @@ class Stream:
         if not 0 <= lateness <= MAX_DURATION:
             raise InputError(f"lateness is from 0 to {MAX_DURATION:,} microseconds, not {lateness:,}")
         self.lateness, self.memory, self.every_firing = lateness, memory, every_firing
-        self.evicted = 0
-        """How many entities were dropped at the budget while their state or held events could still matter."""
         self.skipped = 0
         """How many records given to `push` had no entity."""
         self._compiled = bool(compiled)
@@ -94,6 +92,16 @@ class Stream:
     def clock_resets(self) -> int:
         """How often an entity started afresh because its clock was set back."""
         return self._arena.clock_resets
+
+    @property
+    def evicted(self) -> int:
+        """How often an entity was dropped for lack of memory while its state or held events could still matter."""
+        return int(self._arena.control[reorder.EVICTED])
+
+    @property
+    def overtaken(self) -> int:
+        """How many events were followed by one more than `lateness` older, which was still put in its place."""
+        return int(self._arena.control[reorder.OVERTAKEN])
 
     def push(self, record: Mapping[str, Any], now: float | None = None) -> Outcome:
         """Take one event as `Monitor.push` does. Its row is the count of the stream's events, skipped ones included."""
@@ -154,12 +162,12 @@ class Stream:
     def release_idle(self, now: float) -> Outcome:
         """Run the events that have been held for `lateness` by the wall clock. For live streams only."""
         arena, due = self._arena, _stamp(now) - self.lateness
-        arena.release(takewhile(lambda node: arena.nodes[node + reorder.STAMP] <= due, arena.by_arrival()))
+        arena.obey(reorder.TELL, takewhile(lambda node: arena.nodes[node + reorder.STAMP] <= due, arena.by_arrival()))
         return self._outcome([])
 
     def flush(self) -> Outcome:
         """Run all held events, at the end of a finite input."""
-        self._arena.release(self._arena.by_arrival())
+        self._arena.obey(reorder.FLUSH, self._arena.by_arrival())
         return self._outcome([])
 
     def snapshot(self, changes_only: bool = False) -> bytes:
@@ -183,36 +191,38 @@ class Stream:
     def _keep_within_budget(self) -> None:
         arena, budget = self._arena, self._budget
         if budget.wants_sweep(len(arena.entities), arena.entities.newcomers):
-            names, evicted = sweep(arena, budget.entities, self._layout.program.horizon)
-            self.evicted += evicted
+            names = sweep(arena, budget)
             self._dropped += filter(self._saved.__contains__, names)
             self._saved.difference_update(names)
         if (excess := self.held_events - budget.held) > 0:
-            arena.release(islice(arena.by_arrival(), excess))
+            arena.obey(reorder.TELL, islice(arena.by_arrival(), excess))
+        if self.held_events + arena.control[reorder.TOLD] > budget.nodes:
+            arena.commit_told()
         if arena.kinds.size > self._kind_limit:
             arena.renumber_kinds()
             if arena.kinds.size > budget.kind_bytes:
-                arena.release(islice(arena.by_arrival(), (self.held_events + 1) // 2))
+                arena.obey(reorder.TELL, islice(arena.by_arrival(), (self.held_events + 1) // 2))
+                arena.commit_told()
                 arena.renumber_kinds()
-            self._kind_limit: int = arena.kinds.size + budget.kind_bytes
+            self._kind_limit: int = arena.kinds.size + budget.spare_kind_bytes
         self._chunk_ended = False
 
     def _save(self, entities: Iterable[int]) -> Snapshot:
         arena = self._arena
-        counts = zip(self._layout.rules, self.firings_per_rule, strict=True)
+        counts = zip(self._layout.rules, self.firings_per_rule, arena.kinds.since, strict=True)
         return Snapshot(
             "Stream",
             snapshots.LAYOUT,
-            [replace(rule, firings=count) for rule, count in counts],
+            [replace(rule, firings=count, since=since) for rule, count, since in counts],
             {arena.entities.names[entity]: save_entity(arena, entity) for entity in entities},
             {
-                "arrivals": arena.control[reorder.ARRIVALS],
+                **{name: arena.control[field] for name, field in _SAVED_COUNTERS.items()},
                 "newcomers": arena.entities.newcomers,
                 "clock_resets": arena.clock_resets,
-                "evicted": self.evicted,
                 "skipped": self.skipped,
             },
             arena.kinds.features,
+            forgotten=arena.control[reorder.FORGOTTEN],
         )
 
     def _start(self, ruleset: Ruleset, snapshot: Snapshot | None) -> None:
@@ -224,24 +234,27 @@ class Stream:
         # A snapshot may hold more than the budget allows. The excess goes at the end of the first chunk.
         saved = snapshot.entities.values() if snapshot else ()
         entity_room = max(budget.entities, len(saved)) + budget.chunk
-        node_room = max(budget.held, sum(len(entity.held) for entity in saved)) + budget.chunk + entity_room
-        alerting = alerts.alerting if alerts else []
-        arena = Arena(program, Kinds(ruleset, program), alerting, entity_room, node_room, budget.chunk)
+        node_room = max(budget.nodes, sum(len(entity.held) for entity in saved)) + budget.chunk
+        known = {rule.meaning: rule.since for rule in snapshot.rules} if snapshot else {}
+        arrivals = snapshot.counters.get("arrivals", 0) if snapshot else 0
+        kinds = Kinds(ruleset, program, [known.get(rule.meaning, arrivals) for rule in layout.rules])
+        arena = Arena(program, kinds, alerts.alerting if alerts else [], entity_room, node_room, budget.chunk)
         arena.control[reorder.LATENESS] = self.lateness
-        arena.control[reorder.JUMP] = max(program.horizon, _SHORTEST_JUMP) + self.lateness
         arena.control[reorder.MONITORING] = alerts.monitoring if alerts else reorder.EVERY_FIRING
         if snapshot:
             transfer, counters = Transfer(snapshot.rules, layout), snapshot.counters
             load_entities(arena, snapshot, transfer, _stamp(monotonic()))
             for old, new in transfer.new_places.items():
                 arena.totals[new] = snapshot.rules[old].firings
-            arena.control[reorder.ARRIVALS] = counters.get("arrivals", 0)
+            for name, field in _SAVED_COUNTERS.items():
+                arena.control[field] = counters.get(name, 0)
+            arena.control[reorder.FORGOTTEN] = snapshot.forgotten
             arena.entities.newcomers, arena.clock_resets = counters.get("newcomers", 0), counters.get("clock_resets", 0)
-            self.evicted, self.skipped = counters.get("evicted", 0), counters.get("skipped", 0)
+            self.skipped = counters.get("skipped", 0)
         if self._compiled:
             arena.compile()
         self.ruleset, self._reader, self._layout, self._budget, self._arena = ruleset, reader, layout, budget, arena
-        self._kind_limit = budget.kind_bytes
+        self._kind_limit = budget.spare_kind_bytes
         self._checksum, self._saved, self._dropped = None, set(), []
 
 

@@ -11,6 +11,7 @@ from twruntime import Monitor, OutOfOrderError, StateError, Stream
 from twruntime.alerts import Alerts
 from twruntime.model import Condition, Group, Member, Pattern, Rule, Ruleset
 from twruntime.streaming import snapshots
+from twruntime.streaming.budget import default_memory
 
 SECOND = 1_000_000
 YEARS = 10**8
@@ -118,12 +119,12 @@ def test_wild_clocks_and_a_tight_budget_depend_on_neither_cuts_nor_kernel(seed, 
 @both_kernels
 def test_more_firings_than_the_buffer_holds(compiled):
     stream = Stream(rules(rule("a", "A"), rule("b", "A")), every_firing=True, compiled=compiled)
-    notices = push(stream, [("h", 0, "A")] * 5000 + [("h", 9, "B")]).notices
+    notices = push(stream, [("h", 0, "A")] * 5000 + [("h", 9, "B")] * 2).notices
     assert notices == [(row, "h", 0, index) for row in range(1, 5001) for index in (0, 1)]
 
 
 def test_lateness_includes_its_boundary():
-    assert play(Stream(AB), [(10, "B"), (8, "A"), (7, "A")]) == ([1], [3])
+    assert play(Stream(AB), [(10, "B"), (10, "X"), (8, "A"), (7, "A")]) == ([1], [4])
 
 
 @pytest.mark.parametrize("wall_clock", [False, True])
@@ -135,14 +136,69 @@ def test_lateness_includes_its_boundary():
         ([(YEARS, "B"), (0, "A"), (5, "B")], [3], [], 0),
         ([(0, "X"), (YEARS, "C"), (5, "C")], [2, 3], [], 0),
         ([(0, "X"), (YEARS, "C"), (YEARS + 5, "C")], [2], [], 0),
-        ([(100, "A"), (50, "B"), (51, "B"), (105, "B")], [4], [2, 3], 0),
-        ([(0, "X"), (9000, "A"), (8990, "B"), (9005, "B")], [4], [3], 0),
+        ([(0, "A"), (600, "X"), (1, "X"), (2, "X"), (3, "X"), (5, "B")], [6], [], 0),
+        ([(0, "A"), (600, "X"), (1, "X"), (601, "X"), (5, "B")], [5], [], 0),
+        ([(0, "X"), (15, "A"), (10, "X"), (20, "B")], [4], [], 0),
+        ([(0, "X"), (15, "B"), (10, "A")], [2], [], 0),
+        ([(99, "X"), (100, "A"), (50, "B"), (51, "B"), (105, "B")], [5], [3, 4], 0),
         ([(YEARS, "A"), (YEARS + 1, "B"), (1, "X"), (2, "X"), (3, "A"), (4, "B")], [2, 6], [3, 4], 1),
     ],
 )
 def test_wrong_clocks(script, fired, late, resets, lateness, wall_clock):
     stream = Stream(rules(rule("ab", "AB"), rule("c", "C")), lateness=lateness)
     assert (*play(stream, script, wall_clock), stream.clock_resets) == (fired, late, resets)
+
+
+@both_kernels
+@settings(max_examples=60)
+@given(strategies.rulesets(), strategies.events(), st.sampled_from([0, 2]), st.booleans(), st.integers(0, 999))
+def test_stray_timestamps_cost_no_other_event_its_firings(compiled, ruleset, events, lateness, wall_clock, seed):
+    chance, strays, last_rows = random.Random(seed), set(), {}
+    events = [dict(event) for _, event in naive.in_time_order(ruleset, events)]
+    options = {"lateness": lateness * SECOND, "every_firing": True, "compiled": compiled}
+    stream, notices = Stream(ruleset, **options), []
+    for row, event in enumerate(events, 1):
+        entity = naive.entity_of(ruleset, event)
+        if last_rows.get(entity) not in strays and chance.random() < 0.3:
+            event["time"] += chance.choice([3, 5, 10, 600, YEARS])
+            strays.add(row)
+        last_rows[entity] = row
+        outcome = stream.push(event, now=10 * row)
+        assert outcome.late == []
+        notices += outcome.notices + (stream.release_idle(10 * row + 5).notices if wall_clock else [])
+        if not wall_clock and chance.random() < 0.2:
+            stream = Stream.restore(ruleset, stream.snapshot(), **options)
+    found = sorted((row, ruleset.rules[index].name) for row, _, _, index in notices + stream.flush().notices)
+    # A stray that cannot wait fires on what is known when it comes.
+    unsure = strays if wall_clock or not lateness else ()
+    assert len(found) == len(set(found))
+    assert [each for each in found if each[0] not in unsure] == [
+        each for each in naive.firings(ruleset, events) if each[0] not in unsure
+    ]
+
+
+def test_a_stray_at_the_end_of_the_input_does_not_spoil_the_next_run():
+    stream = Stream(AB)
+    assert play(stream, [(0, "A"), (600, "X")]) == ([], [])
+    stream = Stream.restore(AB, stream.snapshot())
+    assert (*play(stream, [(5, "B")]), stream.overtaken) == ([1], [], 1)
+
+
+def test_new_rules_do_not_meet_an_event_whose_firings_are_out():
+    stream = Stream(AB, lateness=0, every_firing=True)
+    assert play(stream, [(0, "X"), (1, "A")]) == ([], [])
+    ruleset = rules(rule("a", "A"), rule("edited", "AB", duration=9), rule("ab", "AB"))
+    stream.reload(ruleset)
+    stream = Stream.restore(ruleset, stream.snapshot(), lateness=0, every_firing=True)
+    assert push(stream, [("h", 2, "B")]).notices == [(1, "h", 2 * SECOND, 2)]
+
+
+def test_a_firing_that_paged_nobody_suppresses_nothing_once_its_rule_alerts():
+    ruleset = rules(rule("a", "A"))
+    stream = Stream(replace(ruleset, annotations={"operating_point": {"rules": "0"}}), lateness=0)
+    assert play(stream, [(0, "A")]) == ([], [])
+    stream.reload(ruleset)
+    assert play(stream, [(1, "A")]) == ([1], [])
 
 
 def test_the_wall_clock_releases_a_quiet_entity_beside_a_busy_one():
@@ -156,11 +212,11 @@ def test_the_wall_clock_releases_a_quiet_entity_beside_a_busy_one():
 
 def test_a_reload_keeps_what_is_unchanged_and_shows_held_values_to_new_rules():
     stream = Stream(rules(rule("ab", "AB"), rule("edited", "AB", duration=9)), every_firing=True)
-    push(stream, [("h", 0, "A"), ("h", 5, "Z")])
+    push(stream, [("h", 0, "A"), ("h", 4, "X"), ("h", 5, "Z")])
     not_low = Rule("not_low", Pattern(0, (Group((Member((Condition("level", ("low",), True),)),)),)))
     stream.reload(rules(rule("edited", "AB", duration=8), rule("z", "Z"), rule("renamed", "AB"), not_low))
     stream.push({"time": 6, "host": "h", "code": "B", "level": "low"})
-    assert [(row, index) for row, _, _, index in stream.flush().notices] == [(2, 1), (3, 2)]
+    assert [(row, index) for row, _, _, index in stream.flush().notices] == [(3, 1), (4, 2)]
 
 
 def test_suppression_follows_its_rule():
@@ -182,21 +238,63 @@ def test_the_longest_idle_go_first_and_are_counted():
 
 
 def test_useless_state_goes_silently_but_not_that_of_a_lagging_entity():
-    stream, events = Stream(AB, every_firing=True), []
-    for number in range(13_000):
+    stream, events = Stream(AB, every_firing=True, memory=2**20), []
+    for number in range(5_000):
         events += [(f"h{number}", number, "A"), ("ahead", YEARS + number, "X")]
         events.append(("lagging", number - 9000, "B" if number % 9 else "A"))
     notices = push(stream, events).notices + stream.flush().notices
     assert len(notices) == sum(event[2] == "B" for event in events)
-    assert (stream.evicted, stream.live_entities < 4500) == (0, True)
+    assert (stream.evicted, stream.live_entities < 2000) == (0, True)
 
 
-def test_daily_files_sorted_by_entity_lose_no_state():
+@pytest.mark.parametrize(("options", "fired", "evicted"), [({}, 1, 0), ({"memory": 2**20}, 0, 1)])
+def test_a_backlog_finds_its_state_or_the_loss_is_counted(options, fired, evicted):
+    stream = Stream(AB, **options)
+    push(stream, [("cut off", 0, "A"), *((f"h{number}", number, "A") for number in range(9000))])
+    assert stream.evicted == 0
+    stream = Stream.restore(AB, stream.snapshot(), **options)
+    notices = push(stream, [("cut off", 5, "B")]).notices + stream.flush().notices
+    assert (len(notices), stream.evicted) == (fired, evicted)
+
+
+def test_a_large_budget_is_for_entities_in_use_and_not_for_quiet_ones(monkeypatch):
+    monkeypatch.setattr("twruntime.streaming.budget._ROOM_FOR_THE_QUIET", 2**20)
+    busy, quiet = Stream(AB, memory=2**24), Stream(AB, memory=2**24)
+    push(busy, [(f"h{number}", 0, "A") for number in range(20_000)])
+    push(quiet, [(f"h{number}", number, "A") for number in range(20_000)])
+    assert (busy.live_entities, busy.evicted, quiet.live_entities < 6000, quiet.evicted) == (20_000, 0, True, 0)
+
+
+@pytest.mark.parametrize(
+    ("groups", "limits"),
+    [
+        ("0::/", {"memory.max": 2**28}),
+        ("0::/system.slice/twrun", {"system.slice/memory.max": 2**28, "system.slice/twrun/memory.max": "max"}),
+        ("5:cpu:/docker/a\n4:memory:/docker/a", {"memory/memory.limit_in_bytes": 2**28}),
+    ],
+)
+def test_the_default_budget_heeds_the_limit_of_a_container_or_service(tmp_path, groups, limits):
+    files = {"proc/self/cgroup": groups, **{f"sys/fs/cgroup/{name}": limit for name, limit in limits.items()}}
+    for name, content in files.items():
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).write_text(f"{content}\n")
+    assert default_memory(tmp_path) == 2**26
+
+
+@both_kernels
+def test_endless_strays_stay_within_the_budget(compiled):
+    stream = Stream(AB, memory=2**16, compiled=compiled)
+    push(stream, [("h", number + YEARS * (number % 2), "X") for number in range(3000)])
+    assert len(stream.snapshot()) < 2**14
+
+
+def test_daily_files_sorted_by_entity_lose_no_state(monkeypatch):
+    monkeypatch.setattr("twruntime.streaming.budget._ROOM_FOR_THE_QUIET", 0)
     days = [(0, "X"), (999, "A")], [(1001, "B"), (1999, "X")]
     first, second = ([(f"h{number}", *event) for number in range(3000) for event in day] for day in days)
     newcomers = [(f"new{number}", *event) for number in range(3000) for event in days[1]]
-    stream = Stream(AB)
-    assert len(push(stream, first + newcomers + second).notices) == 3000
+    stream = Stream(AB, memory=2**24)
+    assert len(push(stream, first + newcomers + second).notices + stream.flush().notices) == 3000
 
 
 def test_damaged_and_newer_state_is_refused():

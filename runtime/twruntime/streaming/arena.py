@@ -15,11 +15,8 @@ from twruntime.streaming.reorder import HEAD_SIZE, LONG_AGO, NODE_SIZE, Integers
 Notice = tuple[int, str, int, int]
 """Row, entity, time in microseconds, and the rule's place in the ruleset."""
 
-Command = tuple[int, int, int]
-"""Entity, time, and RELEASE or TELL."""
-
 _NOTICES_AT_ONCE = 4096
-_TIMES = (reorder.LATEST, reorder.FLOOR, reorder.USEFUL, reorder.ALERT_TIME)
+_TIMES = (reorder.LAST, reorder.WITNESSED, reorder.FLOOR, reorder.USEFUL, reorder.ALERT_TIME)
 
 
 def packed(count: int, numbers: Iterable[int]) -> Integers:
@@ -40,9 +37,8 @@ def _zeros(count: int) -> Integers:
         raise InputError(f"the system refuses {8 * count:,} bytes for state; set a smaller memory budget") from None
 
 
-_FRESH_HEAD = packed(
-    HEAD_SIZE, [LONG_AGO if field in _TIMES else -(field == reorder.SEEN) for field in range(HEAD_SIZE)]
-)
+_FRESH_FIELDS = {**dict.fromkeys(_TIMES, LONG_AGO), reorder.SEEN: reorder.NEVER_SEEN}
+_FRESH_HEAD = packed(HEAD_SIZE, [_FRESH_FIELDS.get(field, 0) for field in range(HEAD_SIZE)])
 
 
 class Entities(dict[str, int]):
@@ -77,7 +73,11 @@ class Entities(dict[str, int]):
         values: list[int] = self.heads[field : len(self.names) * HEAD_SIZE : HEAD_SIZE].tolist()
         return values
 
+    def longest_idle_first(self) -> list[int]:
+        return sorted(self.values(), key=self.field(reorder.SEEN).__getitem__)
+
     def drop(self, entity: int) -> None:
+        """Forget an entity whose heap is empty."""
         del self[self.names[entity]]
         self.names[entity] = ""
         self.heads[entity * HEAD_SIZE + reorder.CHANGED] = 0
@@ -94,11 +94,12 @@ class Arena:
         self.entities = Entities(entity_room, program.state_size)
         self.control, self.nodes = _zeros(reorder.CONTROL_SIZE), _zeros((node_room + 1) * NODE_SIZE)
         self.control[reorder.STATE_SIZE], self.control[reorder.ROOM] = program.state_size, 4 * _NOTICES_AT_ONCE
+        self.control[reorder.FORGOTTEN] = LONG_AGO
         self.totals = _zeros(program.rule_count)
         self.notices: list[Notice] = []
         self.clock_resets = 0
-        # After the last check for room, one more event may be run and one told.
-        self._found, self._late = _zeros(4 * (_NOTICES_AT_ONCE + 2 * program.rule_count)), _zeros(chunk)
+        # After the last check for room, one more event may be run and two told.
+        self._found, self._late = _zeros(4 * (_NOTICES_AT_ONCE + 3 * program.rule_count)), _zeros(chunk)
         self._tables: tuple[Integers, ...] = (
             *(self.control, self.entities.heads, self.nodes, self.entities.states),
             *(_zeros(program.state_size), _zeros(program.rule_count), packed(len(alerting), alerting)),
@@ -143,62 +144,50 @@ class Arena:
             yield node
 
     def nodes_of(self, entity: int) -> list[int]:
-        """The nodes in an entity's heap, and then the one that is set aside."""
-        nodes, heads, head = self.nodes, self.entities.heads, entity * HEAD_SIZE
-        root, aside = heads[head + reorder.ROOT], heads[head + reorder.ASIDE]
+        """The nodes in an entity's heap."""
+        nodes, root = self.nodes, self.entities.heads[entity * HEAD_SIZE + reorder.ROOT]
         found = [root] if root else []
         for node in found:
             child = nodes[node + reorder.CHILD]
             while child:
                 found.append(child)
                 child = nodes[child + reorder.SIBLING]
-        return [*found, aside] if aside else found
+        return found
 
-    def release(self, held: Iterable[int]) -> None:
-        """Run these nodes now, and with them the earlier events of their entities."""
-        nodes, heads, commands = self.nodes, self.entities.heads, []
-        for node in held:
-            entity = nodes[node + reorder.ENTITY]
-            is_aside = heads[entity * HEAD_SIZE + reorder.ASIDE] == node
-            commands.append((entity, nodes[node + reorder.TIME], reorder.TELL if is_aside else reorder.RELEASE))
-        self._obey(commands)
+    def obey(self, command: int, subjects: Iterable[int]) -> None:
+        """Give the loop this command for each of these nodes."""
+        nodes, rows = self.nodes, list(subjects)
+        if count := len(rows):
+            entities, times = ([nodes[node + field] for node in rows] for field in (reorder.ENTITY, reorder.TIME))
+            self.run([packed(count, column) for column in (rows, entities, times, [command] * count)])
 
     def drain(self, entities: Iterable[int]) -> None:
         """Run all that these entities hold."""
-        heads, commands = self.entities.heads, []
-        for entity in entities:
-            head = entity * HEAD_SIZE
-            if heads[head + reorder.ROOT]:
-                commands.append((entity, heads[head + reorder.LATEST], reorder.RELEASE))
-            if heads[head + reorder.ASIDE]:
-                commands.append((entity, 0, reorder.TELL))
-        self._obey(commands)
+        heads = self.entities.heads
+        holding = (entity * HEAD_SIZE for entity in entities if heads[entity * HEAD_SIZE + reorder.ROOT])
+        self.obey(reorder.COMMIT, (heads[head + reorder.TAIL] for head in holding))
 
-    def drop(self, entity: int) -> None:
-        """Forget an entity that is drained."""
-        if self.entities.heads[entity * HEAD_SIZE + reorder.ASIDE]:
-            reorder.discard_aside(self.control, self.entities.heads, self.nodes, entity * HEAD_SIZE)
-        self.entities.drop(entity)
+    def commit_told(self) -> None:
+        """Free the nodes that are told, by trusting their times."""
+        every = (node for entity in self.entities.longest_idle_first() for node in self.nodes_of(entity))
+        self.obey(reorder.COMMIT, (node for node in every if self.nodes[node + reorder.STAMP] <= reorder.SILENT))
 
     def renumber_kinds(self) -> None:
         """Forget the kinds that no node has."""
-        kinds, nodes, values_of = self.kinds, self.nodes, self.kinds.values_of
+        kinds, nodes, keys = self.kinds, self.nodes, self.kinds.keys_by_kind
         kinds.forget()
-        for node in {*self.by_arrival(), *self.entities.field(reorder.ASIDE)} - {0}:
-            nodes[node + reorder.KIND] = kinds[values_of[nodes[node + reorder.KIND]]]
-
-    def _obey(self, commands: list[Command]) -> None:
-        if commands:
-            entities, times, kinds = (packed(len(commands), column) for column in zip(*commands, strict=True))
-            self.run((times, entities, times, kinds))
+        for entity in self.entities.values():
+            for node in self.nodes_of(entity):
+                nodes[node + reorder.KIND] = kinds[keys[nodes[node + reorder.KIND]]]
 
     def _reset_clock(self, entity: int, time: int) -> None:
         """Start the entity afresh. An alert from before `time` still holds."""
         name, heads, head = self.entities.names[entity], self.entities.heads, entity * HEAD_SIZE
         self.drain([entity])
         alert_time, alert_rule = heads[head + reorder.ALERT_TIME], heads[head + reorder.ALERT_RULE]
-        self.drop(entity)
+        self.entities.drop(entity)
         self.entities.__missing__(name)  # The number freed last is given out first, so the entity keeps its own.
+        heads[head + reorder.SEEN] = 0  # It was not forgotten.
         if LONG_AGO < alert_time <= time:
             heads[head + reorder.ALERT_TIME], heads[head + reorder.ALERT_RULE] = alert_time, alert_rule
             heads[head + reorder.USEFUL] = alert_time + self.control[reorder.MONITORING]

@@ -1,7 +1,8 @@
 """The combinations of feature values met lately, each with the steps that it runs."""
 
 from array import array
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
 
 from twruntime.matching import kernel
 from twruntime.matching.index import StepIndex
@@ -20,13 +21,22 @@ _BYTES_PER_ENTRY = 160
 _BYTES_PER_VALUE = 60
 
 
-class Kinds(dict[Values | Value, int]):
+class Dated(NamedTuple):
+    """An event that was told before a reload. The rules whose `since` is `hidden_from` or more pass it by."""
+
+    values: Values
+    hidden_from: int
+
+
+class Kinds(dict[Values | Value | Dated, int]):
     """Maps an event's values to its kind: an offset in `table`, whose fields `reorder.py` names.
 
     Values that no rule mentions are kept too, as a held event may meet other rules after a reload.
+    `since` says for each rule how many events the stream had had when the rule was added.
     """
 
-    def __init__(self, ruleset: Ruleset, program: Program) -> None:
+    def __init__(self, ruleset: Ruleset, program: Program, since: Sequence[int]) -> None:
+        self.since = since
         self.features = ruleset.tested_features()
         self._program = program
         self._index = StepIndex(program.tests, self.features)
@@ -37,27 +47,35 @@ class Kinds(dict[Values | Value, int]):
             else -1
             for action, source, target, rule, _ in program.steps
         ]
-        self._fires_alone = [step[:3] == (kernel.ADVANCE, kernel.NOW, kernel.MATCHED) for step in program.steps]
+        # Only a ring and a `.` link are written before the same event reads them.
+        self._decides = [
+            target == kernel.MATCHED or action in (kernel.DELAY, kernel.EXPIRE)
+            for action, _, target, _, _ in program.steps
+        ]
         self.forget()
 
     def forget(self) -> None:
         self.clear()
         self.table, self.chosen = array("q"), array("I")
-        self.values_of: dict[int, Values] = {}
+        self.keys_by_kind: dict[int, Values | Dated] = {}
         self.size = 0
         """About how many bytes are in use."""
         self._plans: dict[int, Sequence[int]] = {}
+        self._older_rules: dict[int, int] = {}
         self._masks: list[dict[Value, int]] = [{} for _ in self.features]
 
     def keys_of(self, columns: Sequence[Sequence[Value]], count: int) -> Sequence[Values | Value]:
         """A value that is alone stands for its tuple, which is slower to look up."""
         return columns[0] if len(columns) == 1 else list(zip(*columns, strict=True)) or [()] * count
 
-    def __missing__(self, values: Values | Value) -> int:
-        if not isinstance(values, tuple):
-            kind = self[values] = self[values,]
+    def __missing__(self, key: Values | Value | Dated) -> int:
+        if not isinstance(key, tuple):
+            kind = self[key] = self[key,]
             return kind
-        mask = self._index.all_steps
+        if isinstance(key, Dated):
+            values, mask = key.values, self._added_before(key.hidden_from)
+        else:
+            values, mask = key, self._index.all_steps
         size = _BYTES_PER_ENTRY + _BYTES_PER_VALUE * len(values)
         for feature, masks, value in zip(self.features, self._masks, values, strict=True):
             if isinstance(value, str):
@@ -68,22 +86,30 @@ class Kinds(dict[Values | Value, int]):
                 masks[value] = self._without(feature) if isinstance(value, bool) else self._index.mask(feature, value)
                 size += _BYTES_PER_ENTRY + self._index.step_count // 8
             mask &= masks[value]
-        kind = self[values] = len(self.table)
+        kind = self[key] = len(self.table)
         self.table.extend(self._plans.get(mask) or self._plan(mask))
-        self.values_of[kind] = values
+        self.keys_by_kind[kind] = key
         self.size += size
         return kind
 
     def _plan(self, mask: int) -> Sequence[int]:
         steps, start = self._index.steps_in(mask), len(self.chosen)
         self.chosen.extend(steps)
-        self.chosen.extend(filter(self._fires_alone.__getitem__, steps))
+        self.chosen.extend(filter(self._decides.__getitem__, steps))
         reach = max(map(self._reaches.__getitem__, steps), default=-1)
         plan = self._plans[mask] = array("q", (start, start + len(steps), len(self.chosen), reach))
-        self.size += _BYTES_PER_ENTRY + self._index.step_count // 8 + 4 * len(steps)
+        self.size += _BYTES_PER_ENTRY + self._index.step_count // 8 + 4 * (len(self.chosen) - start)
         return plan
 
     def _without(self, feature: str) -> int:
         """The steps of the rules that do not test the feature."""
         tested = [any(c.feature == feature for test in each.tests() for c in test) for each in self._patterns]
-        return int("0" + "".join("0" if tested[step[3]] else "1" for step in reversed(self._program.steps)), 2)
+        return self._steps_of_rules(lambda rule: not tested[rule])
+
+    def _added_before(self, arrivals: int) -> int:
+        if arrivals not in self._older_rules:
+            self._older_rules[arrivals] = self._steps_of_rules(lambda rule: self.since[rule] < arrivals)
+        return self._older_rules[arrivals]
+
+    def _steps_of_rules(self, is_wanted: Callable[[int], bool]) -> int:
+        return int("0" + "".join("01"[is_wanted(step[3])] for step in reversed(self._program.steps)), 2)

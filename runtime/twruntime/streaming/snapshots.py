@@ -14,14 +14,13 @@ from typing import Annotated, Any
 import msgpack
 import msgspec
 from msgspec import Meta, Struct
-from msgspec.structs import replace
 
 from twruntime.errors import StateError
 from twruntime.instants import MAX_TIME, MIN_TIME
 from twruntime.matching import kernel
 from twruntime.matching.lowering import Program
-from twruntime.model import Group, Member, Pattern, Ruleset, Test, Unless
-from twruntime.validation import member_counts
+from twruntime.meaning import canonical_pattern
+from twruntime.model import Ruleset
 
 FORMAT = "timeweaver-state"
 VERSION = 1
@@ -40,7 +39,9 @@ class SavedEvent(Struct, array_like=True, gc=False):
     time: _Time
     values: tuple[str | bool | None, ...]
     told: bool
-    aside: bool
+    fired: bool
+    suppressed: bool = False
+    hidden_from: _Count = 0
 
 
 class SavedEntity(Struct, array_like=True, gc=False):
@@ -53,6 +54,8 @@ class SavedRule(Struct, array_like=True):
     meaning: str
     slot_count: _Count
     firings: _Count = 0
+    since: _Count = 0
+    """How many events the stream had had when the rule was added."""
 
 
 class Snapshot(Struct):
@@ -65,13 +68,14 @@ class Snapshot(Struct):
     dropped: tuple[str, ...] = ()
     follows: int | None = None
     """The checksum of the snapshot to which this one holds the changes."""
+    forgotten: _Moment = -_LARGEST
 
 
 class Layout:
     """A ruleset lowered from one spelling of each pattern, so that rules of one meaning have the same slots."""
 
     def __init__(self, ruleset: Ruleset) -> None:
-        patterns = [_canonical(rule.pattern) for rule in ruleset.rules]
+        patterns = [canonical_pattern(rule.pattern) for rule in ruleset.rules]
         self.program = Program(patterns)
         self.rules = [
             SavedRule(hashlib.sha256(msgspec.json.encode((ruleset.entity, pattern))).hexdigest()[:24], len(slots))
@@ -93,6 +97,7 @@ class Transfer:
             places.setdefault((rule.meaning, rule.slot_count), []).append(place)
         self.new_places: dict[int, int] = {}
         """For each saved rule that is still there, its place now."""
+        self.has_new_rules = any((rule.meaning, rule.slot_count) not in places for rule in layout.rules)
         # Runs of slots as [from, to, count]. The slot that is never muted is left out, and so stays zero.
         self._copies = [[0, 0, kernel.NEVER_MUTED]]
         for place, (rule, slots) in enumerate(zip(layout.rules, program.rule_slots, strict=True)):
@@ -180,17 +185,3 @@ def _read(document: Any, owner: str) -> Snapshot:
     if snapshot.owner != owner:
         raise StateError(f"the state was saved by a {snapshot.owner}, so a {owner} cannot restore it")
     return snapshot
-
-
-def _canonical(pattern: Pattern) -> Pattern:
-    groups = []
-    for group in pattern.groups:
-        counts = member_counts(Group(tuple(Member(_sorted(member.test), member.count) for member in group.members)))
-        members = tuple(Member(test, count) for test, count in sorted(counts.items()))
-        groups.append(Group(members, group.adjacent, None if group.absent is None else _sorted(group.absent)))
-    unless = sorted({Unless(_sorted(clause.test), clause.within) for clause in pattern.unless})
-    return Pattern(pattern.duration, tuple(groups), tuple(unless))
-
-
-def _sorted(test: Test) -> Test:
-    return tuple(sorted(replace(condition, values=tuple(sorted(set(condition.values)))) for condition in test))
