@@ -4,12 +4,12 @@ import json
 import re
 from collections.abc import Callable
 from typing import Any
-from unicodedata import normalize
 
 from lark import Token, Tree
 
 from twdsl import ast
 from twdsl.diagnostics import Diagnostic, ParseError, Source, Span
+from twruntime.reading.values import composed
 
 _ATOMS = frozenset({"WORD", "STRING", "DURATION", "COUNT"})
 _SURROGATE = re.compile("[\ud800-\udfff]")
@@ -37,7 +37,7 @@ class Builder:
         span = Span(self.source, token.line, token.column, token.end_line, token.end_column)
         text = _unquote(token.value, span) if token.type == "STRING" else token.value
         # Events are read in this form too, so it does not matter how an editor saves an accent.
-        return ast.Atom(normalize("NFC", text), token.value, span=span)
+        return ast.Atom(composed(text), token.value, span=span)
 
     def setting(self, span: Span, keyword: Token, *values: ast.Atom | ast.Test) -> ast.Setting:
         return ast.Setting(keyword.value, values, span=span)

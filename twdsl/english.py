@@ -4,7 +4,6 @@ import json
 import re
 from collections.abc import Sequence
 from decimal import Decimal
-from unicodedata import normalize
 
 from twdsl.diagnostics import printable
 from twdsl.loading import Rules, load
@@ -12,6 +11,7 @@ from twdsl.problems import nearest
 from twruntime.durations import DAY, HOUR, MINUTE, SECOND
 from twruntime.errors import InputError
 from twruntime.model import Condition, Group, Pattern, Rule, Ruleset, Test, Unless
+from twruntime.reading.values import composed
 from twruntime.validation import member_counts
 
 _UNITS = {"day": DAY, "hour": HOUR, "minute": MINUTE}
@@ -48,7 +48,7 @@ def select_rules(ruleset: Ruleset, name: str | None) -> tuple[Rule, ...]:
     if name is None:
         return ruleset.rules
     by_name = {rule.name: rule for rule in ruleset.rules}
-    if rule := by_name.get(normalize("NFC", name)):
+    if rule := by_name.get(composed(name)):
         return (rule,)
     if near := nearest(name, by_name.keys()):
         raise InputError(f"there is no rule {name!r}; did you mean {near!r}?")

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Sequence
 from typing import Any
-from unicodedata import normalize
 
 import numpy as np
 from numba.core.registry import CPUDispatcher
@@ -15,7 +14,7 @@ from twruntime.matching.jit import StepTable, jit, read_only, step, step_table
 from twruntime.matching.kernel import OUT_OF_ORDER
 from twruntime.matching.lowering import Program
 from twruntime.matching.scan import choose_steps, mask_table
-from twruntime.reading.values import value_text
+from twruntime.reading.values import composed, value_text
 
 _MAX_TIME = 1 << 59
 
@@ -57,7 +56,7 @@ class Matcher(CPUDispatcher):  # type: ignore[misc]
 
 def compile_matcher(pattern: ast.Pattern, features: Sequence[str]) -> Matcher:
     """Compile a parsed pattern, `unless` clauses included."""
-    return Matcher(Program([compile_pattern(pattern, features)]), [normalize("NFC", name) for name in features])
+    return Matcher(Program([compile_pattern(pattern, features)]), [composed(name) for name in features])
 
 
 @jit

@@ -1,7 +1,6 @@
 """Patterns and their tests, counts and durations, from AST to model."""
 
 from collections.abc import Sequence
-from unicodedata import normalize
 
 from twdsl import ast
 from twdsl.decompiler import shown
@@ -10,6 +9,7 @@ from twdsl.problems import Problems, nearest
 from twruntime import model
 from twruntime.durations import MAX_DURATION, format_duration, parse_duration
 from twruntime.errors import InputError
+from twruntime.reading.values import composed
 from twruntime.validation import MAX_PATTERN_STATES, count_states
 
 _MAX_FEATURES_SHOWN = 12
@@ -19,7 +19,7 @@ class PatternCompiler:
     """Without features, tests are not held against them, since the missing setting is the one problem."""
 
     def __init__(self, features: Sequence[str]) -> None:
-        self.written_features = tuple(normalize("NFC", feature) for feature in features)
+        self.written_features = tuple(composed(feature) for feature in features)
         self.features = tuple(dict.fromkeys(self.written_features))
         self.order = {feature: index for index, feature in enumerate(self.features)}
         self.problems = Problems()
