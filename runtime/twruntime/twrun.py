@@ -15,26 +15,25 @@ from twruntime.running.rulefile import RuleFile, check_is_compiled
 from twruntime.running.run import Run, Settings
 from twruntime.running.signals import Signals
 from twruntime.running.state import StateFolder
+from twruntime.usage import BAD_INPUT, INTERRUPTED
 
-_BAD_INPUT = 2
-_INTERRUPTED = 130
 _SECONDS_FOR_SINKS = 5
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    arguments = new_parser().parse_intermixed_args(argv)
+    arguments = new_parser().read(None if argv is None else list(argv))
     try:
         with Signals() as signals, ExitStack() as stack, compilation_shown(_report):
             return _run(arguments, signals, stack)
     except KeyboardInterrupt:
-        return _INTERRUPTED
+        return INTERRUPTED
     except BrokenPipeError:
         return 0
     except TimeweaverError as error:
         _report(str(error))
     except OSError as error:
         _report(f"{error.filename}: {error.strerror}" if error.filename else str(error))
-    return _BAD_INPUT
+    return BAD_INPUT
 
 
 def _run(arguments: argparse.Namespace, signals: Signals, stack: ExitStack) -> int:
@@ -71,9 +70,9 @@ def _run(arguments: argparse.Namespace, signals: Signals, stack: ExitStack) -> i
         run.outbox.drain(_SECONDS_FOR_SINKS, lambda: signals.stop is not None)
         undelivered = run.outbox.close(_SECONDS_FOR_SINKS if signals.stop else 0)
     if signals.stop == signal.SIGINT:
-        return _INTERRUPTED
+        return INTERRUPTED
     # A monitor that is stopped with a backlog sends it from its state folder when it is started again.
-    return _BAD_INPUT if run.health.failed or (undelivered and not (folder and signals.stop)) else 0
+    return BAD_INPUT if run.health.failed or (undelivered and not (folder and signals.stop)) else 0
 
 
 def _report(message: str) -> None:

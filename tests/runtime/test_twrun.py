@@ -4,6 +4,7 @@ import select
 import signal
 import subprocess
 import sys
+import zipfile
 from importlib.metadata import version
 
 import pytest
@@ -71,11 +72,13 @@ def test_every_firing_is_written_on_request(run):
 
 
 def test_bad_lines_are_reported_and_counted_as_rows(run):
-    log = line(5) + line(9) + b"\n{oops\n" + line("noon") + line(4) + line(6, host=None) + b"[1]\n\xff\n" + line(100)
+    log = (
+        line(5) + line(9) * 2 + b"\n{oops\n" + line("noon") + line(4) + line(6, host=None) + b"[1]\n\xff\n" + line(100)
+    )
     status, alerts, err = run(log)
-    assert (status, [alert["row"] for alert in alerts]) == (0, [1, 9])
-    assert [text.split(": ")[1] for text in err.splitlines()] == [*(f"log:{n}" for n in (4, 5, 7, 8, 9, 6)), "log"]
-    assert "skipped 6 of 9 rows: 4 unreadable, 1 without an entity, 1 late" in err
+    assert (status, [alert["row"] for alert in alerts]) == (0, [1, 10])
+    assert [text.split(": ")[1] for text in err.splitlines()] == [*(f"log:{n}" for n in (5, 6, 8, 9, 10, 7)), "log"]
+    assert "skipped 6 of 10 rows: 4 unreadable, 1 without an entity, 1 late" in err
 
 
 def test_a_log_without_a_usable_line_fails_without_flooding(run):
@@ -160,6 +163,8 @@ def test_version(capfd):
     [
         (["log", "rules.twb"], "the rules come before the events: `twrun rules.twb log`"),
         (["my rules.tw", "log"], "`timeweaver compile 'my rules.tw' -o 'my rules.twb'`"),
+        (["rules.twb", "log.zip"], "log.zip: twrun reads lines of text, and this is a zip archive"),
+        (["rules.twb", "log", "--state", "log"], "the state needs a folder"),
         (["log"], "not a compiled ruleset"),
         (["rules.twb", "*.csv", "--follow"], "*.csv: no file matches"),
         (["rules.twb", "log", "-o", "nowhere/out"], "there is no folder nowhere"),
@@ -168,6 +173,8 @@ def test_version(capfd):
 )
 def test_slips_on_the_command_line_get_a_hint(rules, capfd, arguments, hint):
     rules.with_name("log").write_bytes(line(1))
+    with zipfile.ZipFile("log.zip", "w") as archive:
+        archive.write("log")
     rules.with_name("my rules.tw").write_text("time t")
     assert main(arguments) == 2
     assert hint in capfd.readouterr().err
@@ -178,3 +185,11 @@ def test_options_override_the_recorded_reading(run, rules):
     options = "--pattern", r"(?P<t>.*) on (?P<host>\w+): (?P<code>\w+)", "--time-format", "%d|%m|%Y %H"
     _, [alert], _ = run(b"02|01|2024 12 on a: HOT\n", *options, "--zone", "Europe/Paris")
     assert (alert["time"], alert["ruleset"]) == ("2024-01-02T11:00:00Z", checksum(load(rules)))
+
+
+def test_a_replay_comes_out_in_order_of_time(run, monkeypatch):
+    log = line(0, "quiet") + b"".join(line(100 * moment, "busy") for moment in range(1, 30))
+    assert [alert["row"] for alert in run(log)[1]] == list(range(1, 31))
+    monkeypatch.setattr("twruntime.running.sorting.MOST_SORTED", 4)
+    rows = [alert["row"] for alert in run(log)[1]]
+    assert rows[0] == 2 and sorted(rows) == list(range(1, 31))

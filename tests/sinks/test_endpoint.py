@@ -151,7 +151,9 @@ def test_a_misplaced_secret_is_not_quoted(hook, twrun, slip):
     assert "webhook" in said and "SECRET" not in said
 
 
-def test_a_mistyped_option_does_not_quote_its_url(hook, capsys):
+@pytest.mark.parametrize("option", ["--webhok", "--metrics", "--lateness"])
+def test_a_wrong_option_does_not_quote_its_url(hook, capsys, option):
     with pytest.raises(SystemExit):
-        main(["rules.twb", f"--webhok={hook.url}/SECRET"])
-    assert "unrecognized arguments: --webhok=http://...\n" in capsys.readouterr().err
+        main(["rules.twb", option, f"{hook.url}/SECRET"])
+    said = capsys.readouterr().err
+    assert option in said and "SECRET" not in said

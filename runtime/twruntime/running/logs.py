@@ -54,11 +54,15 @@ class Logs:
                 log.feed = log.new_feed(ruleset, attributes, log.state.feed)
                 if is_known:
                     log.resume()
-            if not self.is_resumed and all(log.is_finite for log in self.all):
+            if not self.is_resumed and self.are_finite:
                 self._reserve_rows()
         except BaseException:
             self.close()
             raise
+
+    @property
+    def are_finite(self) -> bool:
+        return all(log.is_finite for log in self.all)
 
     @property
     def ended(self) -> bool:

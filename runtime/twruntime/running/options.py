@@ -15,14 +15,19 @@ from twruntime.running.logfile import STANDARD_INPUT
 from twruntime.running.output import STANDARD_OUTPUT
 from twruntime.sinks.sink import Sink
 from twruntime.stream import DEFAULT_LATENESS, DEFAULT_MEMORY
+from twruntime.usage import Parser
 
 _LOOPBACK = "127.0.0.1"
 _LEAST_MEMORY = 2**16
 _SIZE = re.compile(r"(\d{1,15}(?:\.\d{1,9})?) ?(?:([kmgt])i?)?b?", re.IGNORECASE)
 _URL = re.compile(r"(https?://)\S+", re.IGNORECASE)
+_NOT_LINES = {
+    b"PK\x03\x04": "a zip archive or a workbook; unpack it (`unzip -p FILE | twrun RULES.twb`), or save it as CSV",
+    b"PAR1\x15": "Parquet; save it as CSV, or use `timeweaver score`",
+}
 
 
-class _Parser(argparse.ArgumentParser):
+class _Parser(Parser):
     def error(self, message: str) -> NoReturn:
         # argparse quotes what it cannot place, and a sink's URL may be a secret.
         super().error(_URL.sub(r"\1...", message))
@@ -42,12 +47,10 @@ class _AddToken(argparse.Action):
         given.sinks[-1].token_file = path
 
 
-def new_parser() -> argparse.ArgumentParser:
+def new_parser() -> Parser:
     parser = _Parser(
         prog="twrun",
-        usage="%(prog)s RULES.twb [EVENTS ...] [--follow] [--state DIR] [-o FILE] [options]",
-        description="Run compiled rules over events, and write JSON Lines to stdout, a line per alert. "
-        "Rows that cannot be read are skipped and counted.",
+        description="Run compiled rules over events, and write JSON Lines to stdout, a line per alert.",
     )
     add = parser.add_argument
     add("rules", metavar="RULES.twb", help="a ruleset made by `timeweaver compile`; reloaded when it is replaced")
@@ -55,6 +58,7 @@ def new_parser() -> argparse.ArgumentParser:
         "events",
         metavar="EVENTS",
         nargs="*",
+        default=[],
         help="files or globs of events: CSV, JSON Lines or raw logs, compressed or not (default: stdin)",
     )
     add_version(parser)
@@ -66,7 +70,7 @@ def new_parser() -> argparse.ArgumentParser:
         metavar="SIZE",
         type=_size,
         default=DEFAULT_MEMORY,
-        help=f"the budget for partial matches and held events (default: {DEFAULT_MEMORY >> 20}M)",
+        help=f"the budget for partial matches and held events (default here: {DEFAULT_MEMORY >> 20}M)",
     )
     add(
         "--metrics",
@@ -85,6 +89,9 @@ def new_parser() -> argparse.ArgumentParser:
         help=f"how far an entity's events may be out of order (default: {format_duration(DEFAULT_LATENESS)})",
     )
     add_attributes(rows)
+    rows.add_argument(
+        "--skip-bad-rows", action="store_true", help="skip and count rows that cannot be read (always on)"
+    )
     add_reading_options(parser, OVERRIDES)
 
     sinks = parser.add_argument_group("network sinks", "Each may be repeated. In place of a URL, @FILE reads it there.")
@@ -103,6 +110,8 @@ def given_logs(arguments: argparse.Namespace) -> list[str]:
     paths = [path for name in arguments.events for path in _matches(name)] or [STANDARD_INPUT]
     if paths.count(STANDARD_INPUT) > 1:
         raise InputError("stdin (-) is named twice")
+    for path in filter(os.path.isfile, paths):
+        _check_has_lines(path)
     _check_output(arguments.output, [*paths, *filter(None, (arguments.rules, arguments.attributes))])
     return paths
 
@@ -113,6 +122,13 @@ def _matches(name: str) -> list[str]:
     if paths := sorted(filter(os.path.isfile, glob.glob(name, recursive=True))):
         return paths
     raise InputError(f"{name}: no file matches")
+
+
+def _check_has_lines(path: str) -> None:
+    with open(path, "rb") as file:
+        for start, what in _NOT_LINES.items():
+            if os.pread(file.fileno(), len(start), 0) == start:
+                raise InputError(f"{path}: twrun reads lines of text, and this is {what}")
 
 
 def _check_output(output: str, inputs: list[str]) -> None:

@@ -20,8 +20,10 @@ from twruntime.running.output import Output
 from twruntime.running.rejects import LATE, RejectFile, Rejects
 from twruntime.running.rulefile import RuleFile
 from twruntime.running.signals import Signals
+from twruntime.running.sorting import Sorter
 from twruntime.running.state import Progress, StateFolder
 from twruntime.stream import Stream
+from twruntime.streaming.arena import Notice
 from twruntime.twb import dumps, loads
 
 if TYPE_CHECKING:
@@ -71,6 +73,8 @@ class Run:
             settings.paths, settings.follow, ruleset, attributes, self._rejects, progress.position, kept_in
         )
         stack.callback(self._logs.close)
+        # A live alert must not wait, and a checkpoint must account for all that was matched before it.
+        self._sorter = Sorter() if self._logs.are_finite and not folder else None
 
         lateness, memory, every_firing = settings.lateness, settings.memory, settings.every_firing
         if saved:
@@ -129,7 +133,7 @@ class Run:
         if batch is None or not batch.times:
             return
         outcome = self._stream.push_batch(batch.rows, batch.entities, batch.times, batch.columns)
-        self._write(outcome.notices)
+        self._write(self._sorter.take(outcome.notices) if self._sorter else outcome.notices)
         self.health.count(len(batch.times) - len(outcome.late))
         self._is_unsaved = True
         for place in outcome.late:
@@ -139,7 +143,7 @@ class Run:
             )
             self._rejects.add(LATE, batch.origins[place], batch.numbers[place], batch.lines[place], reason)
 
-    def _write(self, notices: list[tuple[int, str, int, int]]) -> None:
+    def _write(self, notices: list[Notice]) -> None:
         if notices:
             lines = self._notices.encode(notices)
             self._output.write(lines)
@@ -148,7 +152,8 @@ class Run:
 
     def _flush(self) -> None:
         self._push(self._logs.take_waiting())
-        self._write(self._stream.flush().notices)
+        last = self._stream.flush().notices
+        self._write(self._sorter.take(last) + self._sorter.release() if self._sorter else last)
 
     def _tick(self, now: float) -> None:
         if self._rules.is_replaced():
@@ -187,6 +192,8 @@ class Run:
             reason = f"{error.filename}: {error.strerror}" if isinstance(error, OSError) else error
             self._report(f"cannot reload, so the old rules keep running: {reason}")
             return
+        if self._sorter:  # Its notices name rules by their places in the old ruleset.
+            self._write(self._sorter.release())
         self._logs.adopt(ruleset, feeds)
         self._use(ruleset, checksum)
         self._save(whole=True)

@@ -54,6 +54,8 @@ class StateFolder:
 
     def __init__(self, path: str) -> None:
         self.path = Path(path)
+        if self.path.is_file():
+            raise StateError(f"{path}: this is a file, and the state needs a folder")
         self.path.mkdir(mode=0o700, parents=True, exist_ok=True)
         self._descriptor = os.open(path, os.O_RDONLY)
         try:

@@ -1,0 +1,31 @@
+"""Puts the output of a replay in order of time.
+
+An entity's last event is held until the input ends, so its alert would come after those of much later events.
+"""
+
+from operator import itemgetter
+
+from twruntime.streaming.arena import Notice
+
+MOST_SORTED = 10_000
+
+_ORDER = itemgetter(2, 0, 3)
+"""Time, row and rule."""
+
+
+class Sorter:
+    """Keeps back the latest `MOST_SORTED` notices at least, and twice as many at most."""
+
+    def __init__(self) -> None:
+        self._kept: list[Notice] = []
+
+    def take(self, notices: list[Notice]) -> list[Notice]:
+        """Those for which there is no more room."""
+        self._kept += notices
+        return self.release(keep=MOST_SORTED) if len(self._kept) > 2 * MOST_SORTED else []
+
+    def release(self, keep: int = 0) -> list[Notice]:
+        self._kept.sort(key=_ORDER)
+        count = len(self._kept) - keep
+        released, self._kept = self._kept[:count], self._kept[count:]
+        return released
