@@ -9,12 +9,13 @@ import numpy as np
 
 from twlearn.baselines import BASELINES, UnavailableError
 from twlearn.baselines.rulelists import as_fitted
-from twlearn.learning.learner import Progress, learn, prepare
+from twlearn.learning.learner import learn_prepared
+from twlearn.learning.preparation import Progress, pose_problem, prepare
 from twlearn.matching.firings import find_firings
 from twlearn.measuring import measures
 from twlearn.measuring.measures import Measures
 from twlearn.measuring.plot import precision_recall_svg
-from twlearn.problem.holdout import held_out_entities, split_by_time
+from twlearn.problem.holdout import HoldoutBy, held_out_entities, split_by_time
 from twlearn.problem.loading import load_timeline, require_targets
 from twlearn.problem.spans import LearnedSpan
 from twlearn.problem.timeline import Timeline
@@ -95,7 +96,8 @@ def compare(
     *,
     targets: Source | None = None,
     holdout: float = 0.3,
-    baselines: Iterable[str] = tuple(BASELINES),
+    holdout_by: HoldoutBy | None = None,
+    baselines: str | Iterable[str] = tuple(BASELINES),
     seed: int = 0,
     progress: Progress = lambda stage, done: None,
     **problem: Any,
@@ -107,22 +109,21 @@ def compare(
     """
     if not 0 < holdout < 1:
         raise InputError(f"a comparison needs held-out data, so the holdout is above 0 and below 1, not {holdout}")
-    names = list(dict.fromkeys(baselines))
+    names = list(dict.fromkeys([baselines] if isinstance(baselines, str) else baselines))
     if unknown := [name for name in names if name not in BASELINES]:
         raise InputError(f"there is no baseline {unknown[0]!r}; choose from {', '.join(map(repr, BASELINES))}")
     progress("reading", 0.0)
     seconds = None
     if ruleset is None:
-        options = {"targets": targets, "holdout": holdout, **problem}
-        prepared = prepare(events, **options)
+        prepared = prepare(pose_problem(**problem), events, targets, holdout, holdout_by or "time")
         progress("learning", 0.0)
         start = time.perf_counter()
-        learned = learn(events, **options, seed=seed)
+        learned = learn_prepared(prepared, "default", seed, lambda stage, done: None)
         seconds = time.perf_counter() - start
         assert prepared.held_out is not None
         ruleset, training, test, notes = learned.ruleset, prepared.training, prepared.held_out, learned.notes
-    elif problem:
-        raise InputError(f"the ruleset states the problem, so leave out {', '.join(problem)}")
+    elif problem or holdout_by:
+        raise InputError(f"the ruleset states the problem, so leave out {', '.join(problem) or 'holdout_by'}")
     else:
         timeline = load_timeline(ruleset, events, targets, ruleset.features)
         require_targets(timeline, ruleset)
@@ -141,8 +142,11 @@ def compare_timelines(
     progress: Progress = lambda stage, done: None,
 ) -> Comparison:
     """As `compare`, for data that has been read, with all the ruleset's features, and split."""
-    rules = as_fitted(ruleset)
-    contenders, notes = [Contender(RULES, rules.description, rules.curve(test), None)], []
+    firings, count = find_firings(ruleset, test.events), len(ruleset.rules)
+    contenders, notes = (
+        [Contender(RULES, as_fitted(ruleset).description, measures.curve(test, firings, count), None)],
+        [],
+    )
     for done, name in enumerate(baselines, 1):
         progress(name, done / (len(baselines) + 1))
         try:
@@ -152,7 +156,7 @@ def compare_timelines(
             contenders.append(Contender(name, fitted.description, fitted.curve(test), seconds))
         except UnavailableError as error:
             notes.append(f"Left out {name}: {error}.")
-    firings, alerting = find_firings(ruleset, test.events), np.array(alerting_rules(ruleset), np.bool_)
+    alerting = np.array(alerting_rules(ruleset), np.bool_)
     deployed = measures.measure(test, np.unique(firings.events[alerting[firings.rules]])) if alerting.any() else None
     return Comparison(ruleset, int(np.count_nonzero(test.judged)), len(test.targets), contenders, deployed, notes)
 

@@ -1,5 +1,7 @@
 import json
+from dataclasses import replace
 
+import numpy as np
 import polars as pl
 import pytest
 from hypothesis import given
@@ -8,7 +10,9 @@ from hypothesis import strategies as st
 import twdsl
 from tests import naive_measures as naive
 from tests.naive_measures import make_timeline, timelines
-from twlearn.measuring.evaluation import evaluate, evaluate_timeline
+from twlearn.matching.firings import find_firings
+from twlearn.measuring.evaluation import evaluate, evaluate_tally, evaluate_timeline
+from twlearn.measuring.tally import Tally
 from twruntime.alerts import Alerts
 from twruntime.errors import TimeweaverWarning
 from twruntime.model import Condition, Group, Member, Pattern, Rule, Ruleset
@@ -64,6 +68,23 @@ def test_evaluation_equals_the_definitions_and_the_runtime_alerts(timeline, valu
 def test_an_alert_silences_its_own_and_worse_rules_for_the_monitoring_time(time, codes, alerts):
     timeline = make_timeline([(0, 0), (0, time)], [], warning=2, monitoring=10, codes=codes)
     assert evaluate_timeline(single_event_rules("ab", 10), timeline).alerts.measures.predictions == alerts
+
+
+@pytest.mark.parametrize(("last_event", "last_target", "unsure"), [(9, 5, 1), (10, 5, 0), (5, 9, 1), (5, 10, 0)])
+def test_a_false_prediction_is_sure_once_the_data_outlasts_its_monitoring_time(last_event, last_target, unsure):
+    timeline = make_timeline([(0, 0), (1, last_event)], [(2, last_target)], warning=2, monitoring=10, codes=[0, 1])
+    assert evaluate_timeline(single_event_rules("a", 10), timeline).unsure_false_predictions == unsure
+
+
+@given(timelines(), st.lists(st.sets(st.sampled_from("abcz"), min_size=1, max_size=2), max_size=3))
+def test_the_tallies_of_entities_add_up_to_the_whole(timeline, value_sets):
+    ruleset, codes, tallies = single_event_rules(value_sets, timeline.monitoring, 2), timeline.events.entities.codes, []
+    for entity in range(codes.max(initial=0) + 1):
+        own = np.flatnonzero(codes == entity)
+        part = replace(timeline, events=timeline.events.take(own), judged=timeline.judged[own])
+        tallies.append(Tally.of(ruleset, part, find_firings(ruleset, part.events)))
+    added = evaluate_tally(ruleset, timeline, Tally.sum(tallies, timeline.monitoring))
+    assert added == evaluate_timeline(ruleset, timeline)
 
 
 def test_a_case_worked_by_hand():

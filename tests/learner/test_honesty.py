@@ -5,7 +5,7 @@ from hypothesis import given, settings
 
 from tests.naive_measures import timelines
 from twlearn import inspect
-from twlearn.learning.learner import prepare
+from twlearn.learning.preparation import pose_problem, prepare
 from twlearn.measuring.measures import Measures
 from twlearn.measuring.uncertainty import clearly_beats, probability_interval
 
@@ -67,7 +67,7 @@ def test_giveaways_ids_and_free_numbers_are_pointed_out():
         }
     )
     problem = {"time": "t", "entity": "host", "target": "<code=FAIL>"}
-    prepared = prepare(frame, **problem, features=frame.columns[2:], warning="1s", monitoring="5m", holdout=0)
+    prepared = prepare(pose_problem(frame.columns[2:], "1s", "5m", **problem), frame)
     for notes in prepared.notes, inspect(frame, **problem).notes:
         assert {note.split()[0] for note in notes if "give the answer away" in note} == {"soon", "fate"}
         assert any(note.startswith("Ids") and note.endswith(": ticket") for note in notes)

@@ -17,6 +17,7 @@ from twcli.main import main
 from twlearn.learning.rewriting import Original
 from twlearn.problem.spans import LearnedSpan
 from twruntime.durations import SECOND
+from twruntime.errors import InputError
 from twruntime.figures import curve_points, figures_of
 from twruntime.operating import alerting_rules
 
@@ -125,6 +126,11 @@ def test_learn_from_in_place_with_more_features(folder, tmp_path, capsys):
     assert "\nOld " in capsys.readouterr().out
     assert spelled(twdsl.load(path))["tested"] == "1s: <code=N1>{2}"
     assert "1s <code=N1> fires" in path.read_text()
+
+
+def test_features_as_one_string_must_hold_those_of_the_old_rules(folder):
+    with pytest.raises(InputError, match="the old rules test code"):
+        twlearn.improve(folder / "old.tw", folder / "events.csv", features="barcode")
 
 
 def test_diff_goes_by_meaning():

@@ -40,8 +40,8 @@ def test_finds_a_planted_sequence(learned):
     assert twdsl.compile_text(learned.text) == learned.ruleset
 
 
-def test_same_seed_gives_same_text(alarms, learned):
-    assert twlearn.learn(alarms, **PROBLEM, target="<code=FAIL>").text == learned.text
+def test_same_seed_gives_same_text_with_the_feature_as_one_string(alarms, learned):
+    assert twlearn.learn(alarms, **PROBLEM | {"features": "code"}, target="<code=FAIL>").text == learned.text
 
 
 def test_rules_do_not_depend_on_the_held_out_events(alarms, learned):

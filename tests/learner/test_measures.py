@@ -79,12 +79,6 @@ def test_the_longest_monitoring_time_does_not_overflow_over_many_entities():
     assert measure(timeline, everywhere(timeline)).discounted_false_predictions == pytest.approx(4_000)
 
 
-@pytest.mark.parametrize(("last_event", "last_target", "unsure"), [(9, 5, 1), (10, 5, 0), (5, 9, 1), (5, 10, 0)])
-def test_a_false_prediction_is_sure_once_the_data_outlasts_its_monitoring_time(last_event, last_target, unsure):
-    timeline = make_timeline([(0, 0), (1, last_event)], [(2, last_target)], warning=2, monitoring=10)
-    assert measures.unsure_false_predictions(timeline, np.array([0])) == unsure
-
-
 def test_zero_over_zero_is_none():
     assert list(Measures(0, 0, 0, 0, 0.0).to_dict().values()) == [0] * 5 + [None] * 4
 

@@ -58,9 +58,30 @@ def test_score_on_a_folder_of_csv(spark, run, rules, tmp_path):
 def test_evaluate_on_a_folder_of_parquet(spark, run, rules, tmp_path):
     paths = saved(tmp_path, "parquet", EVENTS.with_columns((pl.col("time") * 10**6).cast(pl.Datetime("us"))))
     options = "--json", "--zone", "Europe/Paris"
-    status, out, err = run("evaluate", rules, tmp_path / "events", *options, *SPARK, "--order-by", "n")
+    status, out, err = run("evaluate", rules, tmp_path / "events", *options, *SPARK)
     assert (status, err) == (0, "")
     assert json.loads(out) == json.loads(run("evaluate", rules, *paths, *options)[1])
+
+
+@pytest.mark.parametrize("suffix", ["csv", "parquet"])
+def test_ties_keep_the_order_of_the_arguments_and_of_their_rows(spark, run, rules, tmp_path, suffix):
+    """Spark reads the largest file first, and a Parquet file in pieces."""
+    paths = [tmp_path / f"{name}.{suffix}" for name in ("z é%20#", "a")]
+    for path, part in zip(paths, (EVENTS.head(400), EVENTS.tail(-400)), strict=True):
+        part.write_csv(path) if suffix == "csv" else part.write_parquet(path, row_group_size=100)
+    spark.conf.set("spark.sql.files.maxPartitionBytes", "3000")
+    try:
+        status, out, err = run("score", rules, *paths, *SPARK)
+    finally:
+        spark.conf.unset("spark.sql.files.maxPartitionBytes")
+    assert (status, err) == (0, "")
+    assert sorted(out.splitlines()) == sorted(line.split(",", 1)[1] for line in run("score", rules, *paths)[1].split())
+
+
+def test_a_named_file_that_spark_hides_is_not_lost(spark, run, rules, tmp_path):
+    first, second = saved(tmp_path, "csv")
+    status, _, err = run("score", rules, first, second.rename(tmp_path / "_b.csv"), *SPARK)
+    assert status == 2 and "_b.csv: there is no file to read" in err
 
 
 def test_times_in_nanoseconds_are_refused(spark, run, rules, tmp_path):
@@ -76,8 +97,13 @@ def test_times_in_nanoseconds_are_refused(spark, run, rules, tmp_path):
         (b"time,host,code,level\n1,a,A,1\n2,a,b,A,1\n", "2,a,b,A,1"),
         (b"time,host,code\n1,a,A\n", "there is no column 'level'"),
         (b"time,host,code,level\n1,caf\xe9,A,1\n", "CSV in UTF-8"),
+        (b"time,host,code,level\n" + b"1,a,A,1\n" * 1500 + b"2,caf\xe9,A,1\n", "bad.csv: not all is UTF-8"),
+        (b'time,host,code,level\n1,a,A,"1\n2,a,B,""\n3,a,B,1\n', "bad.csv: a quote is never closed"),
+        (b'time,host,code,level\n1,a,A,"1\n2,a,B,1\n3,a,B,"1"\n', "quote"),
+        (b"Alarms\ntime,host,code,level\n1,a,A,1\n", "remove any title"),
         (None, "does not exist"),
     ],
+    ids=lambda value: value if isinstance(value, str) else "",
 )
 def test_bad_files_get_a_short_message(spark, run, rules, tmp_path, content, message):
     if content:

@@ -1,5 +1,3 @@
-import json
-
 import numpy as np
 import polars as pl
 import pytest
@@ -7,7 +5,7 @@ from msgspec.structs import replace
 
 import twdsl
 import twlearn
-from twlearn.learning.preparation import prepare
+from twlearn.learning.preparation import pose_problem, prepare
 from twlearn.matching.firings import find_firings
 from twlearn.measuring.evaluation import evaluate_timeline
 from twlearn.measuring.measures import area, curve
@@ -45,15 +43,11 @@ def frame(spark, events, tmp_path):
     return spark.read.parquet(str(tmp_path / "events.parquet"))
 
 
-def rounded(figures):
-    return json.loads(json.dumps(figures), parse_float=lambda text: round(float(text), 6))
-
-
 def assert_figures_are_exact(learned, prepared):
     assert learned.ruleset.annotations["learned"] == prepared.span.fields()
     assert learned.ruleset.merge == prepared.problem.merge
     for found, timeline in (learned.training, prepared.training), (learned.held_out, prepared.held_out):
-        assert rounded(found.to_dict()) == rounded(evaluate_timeline(learned.ruleset, timeline).to_dict())
+        assert found == evaluate_timeline(learned.ruleset, timeline)
     assert twdsl.compile_text(learned.text).rules[0].annotations["measured"]["on"] == "held_out"
 
 
@@ -65,7 +59,7 @@ def test_the_area_is_near_the_local_learners(frame, events, monkeypatch, most_ev
     learned, local = twlearn.spark.learn(frame, **options), twlearn.learn(events, **options)
     assert any("sample" in note for note in learned.notes) == (most_events < len(events))
     assert learned.held_out.area >= 0.95 * local.held_out.area > 0.2
-    assert_figures_are_exact(learned, prepare(events, **options))
+    assert_figures_are_exact(learned, prepare(pose_problem(**PROBLEM), events, None, 0.3, holdout_by))
 
 
 def test_a_missing_target_is_explained(frame):
@@ -85,9 +79,8 @@ def test_overlaps_of_parts_give_the_curve_of_any_order(events):
         "rule a = 1d: <?>{15}\nrule b = 30m: <code=LINK_DOWN>{5}\nrule c = 1h: <code=LINK_DOWN>{2}\n"
         "rule d = 1s: <code=NEVER>"
     )
-    options = {**PROBLEM, "merge": 0, "holdout": 0}
     halves = events.with_columns(low=pl.col("switch") < "sw10").partition_by("low")
-    whole, *parts = (prepare(each, **options).training for each in (events, *halves))
+    whole, *parts = (prepare(pose_problem(**PROBLEM, merge=0), each).training for each in (events, *halves))
     overlaps = Overlaps.sum([Overlaps.of(part, find_firings(rules, part.events), 4) for part in parts])
     best, areas = overlaps.best_order(4, len(whole.targets)), []
     for order in best, [0, 1, 2, 3], *(np.random.default_rng(seed).permutation(4).tolist() for seed in range(4)):

@@ -5,12 +5,14 @@ from contextlib import contextmanager
 from datetime import UTC, date, datetime
 from decimal import Decimal
 
+import numpy as np
 import polars as pl
 import pytest
 from msgspec.structs import replace
 
 import twdsl
 import twlearn
+from twlearn.events import Column, Events
 from twruntime.errors import InputError, TimeweaverWarning
 from twruntime.source import Reading
 
@@ -146,7 +148,8 @@ def test_what_cannot_be_read_is_refused(spark, times, reading, skip, message):
         on_spark.score(reading.recorded_in(EVERY_A), events, skip_bad_rows=skip)
 
 
-def test_measures_are_those_of_one_machine(spark):
+def test_measures_are_those_of_one_machine(spark, monkeypatch):
+    monkeypatch.setattr("twlearn.spark.partitions._EVENTS_PER_GROUP", 50)
     learned = {"from": "2023-11-14T22:13:20Z", "until": "2023-11-14T22:17:00Z", "held_out_lot": "8"}
     ruleset = replace(ADJACENT, annotations={"learned": learned})
     expected = twlearn.evaluate(ruleset, EVENTS)
@@ -161,6 +164,14 @@ def test_measures_with_listed_targets_and_a_window(spark):
     expected = twlearn.evaluate(SPARSE, EVENTS, targets, **window)
     with dealt(spark, 4, 10_000):
         assert on_spark.evaluate(SPARSE, frame(spark, EVENTS), frame(spark, targets), "n", **window) == expected
+
+
+def test_groups_hold_whole_entities_and_little_more_than_their_size():
+    codes = np.repeat(np.arange(40, dtype=np.uint32), 7)
+    events = Events(np.arange(len(codes)), Column(codes, list(map(str, range(40)))), {})
+    groups = list(on_spark.partitions._groups(map(events.take, np.split(np.arange(len(codes)), 28)), 30))
+    assert np.concatenate([group.times for group in groups]).tolist() == events.times.tolist()
+    assert all(len(group) % 7 == 0 and len(group) <= 30 + 10 + 7 for group in groups)
 
 
 @pytest.mark.parametrize("events", [EVENTS.filter(pl.col("code") != "F"), EVENTS.head(0)])

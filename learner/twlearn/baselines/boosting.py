@@ -1,5 +1,6 @@
 """Gradient-boosted trees on counts of recent events: what a data scientist would try first."""
 
+import os
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
@@ -26,7 +27,7 @@ _MOST_TABLE_BYTES = 4 * 10**9
 
 
 def fit_lightgbm(training: Timeline, problem: Ruleset, seed: int = 0) -> Fitted:
-    """Classify each event by whether a prediction at it would be true. Nothing is drawn, so the seed is unused."""
+    """Classify each event by whether a prediction at it would be true. LightGBM's own fixed seeds are used."""
     lightgbm = _library()
     if not training.judged.any():
         raise UnavailableError("there are no events to train on")
@@ -100,6 +101,9 @@ def _history(events: Events, chosen: Flags, starts: list[Indices]) -> Iterator[N
 
 
 def _library() -> Any:
+    # Threads that spin while they wait make LightGBM dozens of times slower when other programs use a core.
+    # OpenMP reads this once, when it is loaded.
+    os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
     try:
         import lightgbm
     except ImportError:

@@ -8,8 +8,8 @@ import numpy as np
 
 import twdsl
 from twlearn.events import Indices
-from twlearn.learning.learner import Progress
-from twlearn.learning.preparation import Duration, in_microseconds, prepare
+from twlearn.learning.learner import listed
+from twlearn.learning.preparation import Duration, Progress, in_microseconds, pose_problem, prepare
 from twlearn.learning.silence import Silence, generous_silence, infer_silence, without_silences
 from twlearn.measuring.evaluation import evaluate_timeline
 from twlearn.measuring.recording import TRAINING_FIGURES_NOTE, with_figures
@@ -21,7 +21,7 @@ from twlearn.search.corpus import Corpus
 from twlearn.search.thresholds import ThresholdSearch
 from twruntime.durations import format_duration
 from twruntime.errors import InputError
-from twruntime.model import Pattern, Rule, Ruleset
+from twruntime.model import Pattern, Ruleset
 from twruntime.source import Reading
 
 
@@ -58,7 +58,7 @@ def distill(
     alerts: Source,
     *,
     time: str | None = None,
-    features: Sequence[str],
+    features: Names,
     entity: Names | None = None,
     tolerance: Duration = "1s",
     silence: Duration | None = None,
@@ -74,18 +74,9 @@ def distill(
     if in_microseconds(tolerance) < 0 or (given and given.duration < 0):
         raise InputError("the tolerance and the silence are durations of 0 or more")
     progress("reading", 0.0)
-    prepared = prepare(
-        events,
-        time=time,
-        features=features,
-        entity=entity,
-        targets=alerts,
-        warning=0,
-        monitoring=tolerance if in_microseconds(tolerance) else "0.001ms",
-        merge=0,
-        reading=reading,
-        holdout=holdout,
-    )
+    monitoring = tolerance if in_microseconds(tolerance) else "0.001ms"
+    posed = pose_problem(features, 0, monitoring, time, entity, merge=0, reading=reading)
+    prepared = prepare(posed, events, alerts, holdout)
     problem, whole, notes = prepared.problem, prepared.timeline, prepared.notes
     patterns, quiet = _search(prepared.training, problem.features, given, progress)
     progress("measuring", 1.0)
@@ -95,14 +86,9 @@ def distill(
     fidelity = _fidelity(judged, _union(firings), _union(heard))
 
     # An alert stands for one monitoring time, so that is what makes the deployed rules keep the same silence.
-    monitoring = max(whole.monitoring, quiet.duration)
-    ruleset = msgspec.structs.replace(
-        problem,
-        monitoring=monitoring,
-        rules=tuple(Rule(f"r{place}", pattern) for place, pattern in enumerate(patterns, 1)),
-        annotations={**problem.annotations, "learned": prepared.span.fields()},
-    )
-    deployed = replace(whole, monitoring=monitoring, judged=without_silences(whole, quiet.duration).judged)
+    standing = max(whole.monitoring, quiet.duration)
+    ruleset = msgspec.structs.replace(listed(problem, patterns, prepared.span), monitoring=standing)
+    deployed = replace(without_silences(whole, quiet.duration), monitoring=standing)
     if prepared.held_out and (later := prepared.span.later(deployed)):
         ruleset = with_figures(ruleset, evaluate_timeline(ruleset, later), "held_out")
     elif patterns:

@@ -5,21 +5,22 @@ import re
 from collections.abc import Sequence
 from datetime import timedelta
 from itertools import count
-from typing import Any, get_args
+from typing import Any
 
 from msgspec.structs import replace
 
 import twdsl
 from twdsl.changes import Changes, find_changes, meaning
-from twlearn.learning.learner import Learned, Progress, recommended_top
-from twlearn.learning.preparation import prepare
+from twlearn.learning.learner import Learned, recommended_top
+from twlearn.learning.preparation import Progress, check_holdout, pose_problem, prepare
 from twlearn.learning.rewriting import Original, Rules, with_alerting
 from twlearn.learning.trials import Trials
 from twlearn.measuring.evaluation import Evaluation, evaluate_timeline
-from twlearn.measuring.measures import measure
+from twlearn.measuring.measures import curve, measure
 from twlearn.measuring.recording import TRAINING_FIGURES_NOTE, with_figures
 from twlearn.problem.holdout import HoldoutBy, Split, held_out_entities, split_by_entity, split_by_time
 from twlearn.problem.spans import LearnedSpan
+from twlearn.problem.statement import as_names
 from twlearn.problem.timeline import Timeline
 from twlearn.reading import Source
 from twlearn.search.methods import MOST_RULES, Start, find_rules_from
@@ -45,6 +46,7 @@ def improve(
     rules: Rules,
     events: Source,
     *,
+    targets: Source | None = None,
     holdout: float = 0.3,
     holdout_by: HoldoutBy | None = None,
     seed: int = 0,
@@ -55,10 +57,9 @@ def improve(
     original = Original.of(rules)
     if len(original.ruleset.rules) > MOST_OLD_RULES:
         raise InputError(f"the ruleset has more than the {MOST_OLD_RULES} rules that learning can start from")
-    if not 0 <= holdout < 1 or holdout_by not in (None, *get_args(HoldoutBy)):
-        raise InputError("the holdout is a share of the targets, at least 0 and below 1, taken by time or by entity")
+    check_holdout(holdout, holdout_by or "time")
     progress("reading", 0.0)
-    old, timeline, notes = _restated(original.ruleset, events, overrides)
+    old, timeline, notes = _restated(original.ruleset, events, targets, overrides)
     training, held_out, span = _split(timeline, LearnedSpan.of(old), holdout, holdout_by, notes)
 
     revision = _Revision(original, old, training)
@@ -83,7 +84,9 @@ def improve(
     return Improved(new, original.rewritten(new), fit, measured, notes, old_fit, old_measured, changes)
 
 
-def _restated(old: Ruleset, events: Source, overrides: dict[str, Any]) -> tuple[Ruleset, Timeline, list[str]]:
+def _restated(
+    old: Ruleset, events: Source, targets: Source | None, overrides: dict[str, Any]
+) -> tuple[Ruleset, Timeline, list[str]]:
     """The old rules under the settings that now hold, and the data."""
     durations = {"warning": old.warning, "monitoring": old.monitoring, "merge": old.merge or 0}
     options: dict[str, Any] = {"time": old.time, "entity": old.entity, "features": old.features}
@@ -92,9 +95,9 @@ def _restated(old: Ruleset, events: Source, overrides: dict[str, Any]) -> tuple[
     options |= {name: value for name, value in overrides.items() if value is not None}
     if missing := [name for name in durations if name not in options]:
         raise InputError(f"the ruleset has no {missing[0]} time; give one with --{missing[0]}")
-    if lacking := [name for name in old.tested_features() if name not in options["features"]]:
+    if lacking := [name for name in old.tested_features() if name not in as_names(options["features"])]:
         raise InputError(f"the old rules test {', '.join(lacking)}, so --features must include that")
-    prepared = prepare(events, **options, holdout=0)
+    prepared = prepare(pose_problem(**options), events, targets)
     problem, timeline = prepared.problem, prepared.timeline
     if old.merge is None and overrides.get("merge") is None:
         problem, timeline = replace(problem, merge=None), dataclasses.replace(timeline, targets=timeline.target_rows)
@@ -158,7 +161,8 @@ class _Revision:
         highest = max((int(name[1:]) for name in taken if re.fullmatch("r[0-9]{1,18}", name)), default=0)
         names = (f"r{number}" for number in count(highest + 1))
         new = replace(old, rules=tuple(rule if rule.name else replace(rule, name=next(names)) for rule in rules))
-        top = recommended_top(new, self._training)
+        predictions = self._trials.predictions([rule.pattern for rule in rules])
+        top = recommended_top(curve(self._training, predictions, len(rules)), len(self._training.events))
         alerting = {rule.name for rule in new.rules[:top]} - self._settled
         return with_alerting(with_top(new, top), alerting | (self._settled & self._original.alerting))
 

@@ -1,13 +1,13 @@
 """From events to a ruleset: state the problem, set data aside, search, and measure the result."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import get_args
 
 from msgspec.structs import replace
 
 import twdsl
-from twlearn.learning.preparation import Duration, Prepared, prepare
+from twlearn.learning.preparation import Duration, Prepared, Progress, pose_problem, prepare
 from twlearn.matching.firings import find_firings
 from twlearn.measuring.evaluation import Evaluation, evaluate_timeline
 from twlearn.measuring.measures import Measures, curve
@@ -15,18 +15,12 @@ from twlearn.measuring.recording import TRAINING_FIGURES_NOTE, with_figures
 from twlearn.problem.holdout import HoldoutBy
 from twlearn.problem.spans import LearnedSpan
 from twlearn.problem.statement import Names
-from twlearn.problem.timeline import Timeline
 from twlearn.reading import Source
-from twlearn.search.methods import Found, Method, find_rules
+from twlearn.search.methods import Method, find_rules
 from twruntime.errors import InputError
-from twruntime.model import Rule, Ruleset
+from twruntime.model import Pattern, Rule, Ruleset
 from twruntime.operating import with_top
 from twruntime.source import Reading
-
-__all__ = ["Duration", "Learned", "Prepared", "Progress", "learn", "prepare"]
-
-Progress = Callable[[str, float], None]
-"""Takes the current stage and the share of the work that is done."""
 
 _HOW_TO_EDIT = (
     "A rule alerts if its place is within the operating point, or if it has none, as when you add it.",
@@ -49,7 +43,7 @@ def learn(
     events: Source,
     *,
     time: str | None = None,
-    features: Sequence[str],
+    features: Names,
     warning: Duration,
     monitoring: Duration,
     entity: Names | None = None,
@@ -71,34 +65,27 @@ def learn(
     if method not in get_args(Method):
         raise InputError(f"the method is {' or '.join(get_args(Method))}, not {method}")
     progress("reading", 0.0)
-    prepared = prepare(
-        events,
-        time=time,
-        features=features,
-        warning=warning,
-        monitoring=monitoring,
-        entity=entity,
-        target=target,
-        targets=targets,
-        merge=merge,
-        reading=reading,
-        holdout=holdout,
-        holdout_by=holdout_by,
-    )
-    problem, training, held_out, notes = prepared.problem, prepared.training, prepared.held_out, prepared.notes
-    found = find_rules(training, problem, seed, method, lambda done: progress("searching", done))
+    problem = pose_problem(features, warning, monitoring, time, entity, target, merge, reading)
+    return learn_prepared(prepare(problem, events, targets, holdout, holdout_by), method, seed, progress)
+
+
+def learn_prepared(prepared: Prepared, method: Method, seed: int, progress: Progress) -> Learned:
+    training, held_out = prepared.training, prepared.held_out
+    found = find_rules(training, prepared.problem, seed, method, lambda done: progress("searching", done))
     progress("measuring", 1.0)
-    ruleset = listed(problem, found, prepared.span)
+    ruleset = listed(prepared.problem, found.patterns, prepared.span)
+    firings = find_firings(ruleset, training.events)
     if ruleset.rules:
         # With no rules there is no operating point, so that one added by hand alerts.
-        ruleset = with_top(ruleset, recommended_top(ruleset, training) if found.beats_chance else 0)
-    fit = evaluate_timeline(ruleset, training)
-    measured = None if held_out is None else evaluate_timeline(ruleset, held_out)
-    return conclude(ruleset, fit, measured, notes, seed, found.interrupted)
+        points = curve(training, firings, len(ruleset.rules))
+        ruleset = with_top(ruleset, recommended_top(points, len(training.events)) if found.beats_chance else 0)
+    fit = evaluate_timeline(ruleset, training, firings)
+    measured = evaluate_timeline(ruleset, held_out) if held_out else None
+    return conclude(ruleset, fit, measured, prepared.notes, seed, found.interrupted)
 
 
-def listed(problem: Ruleset, found: Found, span: LearnedSpan) -> Ruleset:
-    rules = tuple(Rule(f"r{place}", pattern) for place, pattern in enumerate(found.patterns, 1))
+def listed(problem: Ruleset, patterns: Sequence[Pattern], span: LearnedSpan) -> Ruleset:
+    rules = tuple(Rule(f"r{place}", pattern) for place, pattern in enumerate(patterns, 1))
     return replace(problem, rules=rules, annotations={**problem.annotations, "learned": span.fields()})
 
 
@@ -118,13 +105,8 @@ def conclude(
     return Learned(ruleset, twdsl.to_text(ruleset, header), fit, measured, notes)
 
 
-def recommended_top(ruleset: Ruleset, training: Timeline) -> int:
-    """The fewest top rules with the best F1 of reduced precision and recall, short of firing on every event."""
-    points = curve(training, find_firings(ruleset, training.events), len(ruleset.rules))
-    return best_top(points, int(training.judged.sum()))
-
-
-def best_top(points: Sequence[Measures], events: int) -> int:
+def recommended_top(points: Sequence[Measures], events: int) -> int:
+    """The fewest top rules with the best F1 on this curve, short of firing on all of the `events`."""
     scores = [0.0, *(point.f1 for point in points if point.predictions < events)]
     return scores.index(max(scores))
 

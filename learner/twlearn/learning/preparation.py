@@ -1,6 +1,6 @@
 """From events to what a learner works on: the problem, and the data split into training and held out."""
 
-from collections.abc import Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import timedelta
 
@@ -26,6 +26,9 @@ from twruntime.validation import validate
 Duration = str | float | timedelta
 """Text such as "8h", a number of seconds, or a timedelta."""
 
+Progress = Callable[[str, float], None]
+"""Takes the current stage and the share of the work that is done."""
+
 
 @dataclass(frozen=True)
 class Prepared:
@@ -39,25 +42,33 @@ class Prepared:
     span: LearnedSpan
 
 
-def prepare(
-    events: Source,
-    *,
-    time: str | None = None,
-    features: Sequence[str],
+def pose_problem(
+    features: Names,
     warning: Duration,
     monitoring: Duration,
+    time: str | None = None,
     entity: Names | None = None,
     target: str | None = None,
-    targets: Source | None = None,
     merge: Duration | None = None,
     reading: Reading = Reading(),  # noqa: B008 (it is frozen)
-    holdout: float = 0.3,
-    holdout_by: HoldoutBy = "time",
+) -> Ruleset:
+    """The arguments of `learn` that become a ruleset's settings, as a ruleset without rules."""
+    problem = replace(
+        state_problem(time, entity, features, target, reading),
+        warning=in_microseconds(warning),
+        monitoring=in_microseconds(monitoring),
+        merge=None if merge is None else in_microseconds(merge),
+    )
+    validate(problem)
+    return problem
+
+
+def prepare(
+    problem: Ruleset, events: Source, targets: Source | None = None, holdout: float = 0, holdout_by: HoldoutBy = "time"
 ) -> Prepared:
-    """Read and split the events as `learn` does."""
+    """Read the events, settle what the problem leaves open, and set data aside."""
     check_holdout(holdout, holdout_by)
-    stated = state_problem(time, entity, features, target if targets is None else None, reading)
-    problem = with_durations(stated, warning, monitoring, merge)
+    problem = problem if targets is None else replace(problem, target=None)
     timeline = load_timeline(problem, events, targets, problem.features)
     require_targets(timeline, problem)
     problem = timeline.events.reading.recorded_in(problem)
@@ -73,17 +84,6 @@ def check_holdout(holdout: float, holdout_by: HoldoutBy) -> None:
         raise InputError(f"the holdout is a share of the targets, at least 0 and below 1, not {holdout}")
     if holdout_by not in ("time", "entity"):
         raise InputError(f"data is held out by time or by entity, not by {holdout_by}")
-
-
-def with_durations(problem: Ruleset, warning: Duration, monitoring: Duration, merge: Duration | None) -> Ruleset:
-    problem = replace(
-        problem,
-        warning=in_microseconds(warning),
-        monitoring=in_microseconds(monitoring),
-        merge=None if merge is None else in_microseconds(merge),
-    )
-    validate(problem)
-    return problem
 
 
 def merge_bursts(problem: Ruleset, timeline: Timeline, notes: list[str]) -> tuple[Ruleset, Timeline]:

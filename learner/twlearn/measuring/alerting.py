@@ -5,7 +5,6 @@ from numpy.typing import NDArray
 
 from twlearn.events import Flags, Indices, Times
 from twlearn.problem.timeline import Timeline
-from twruntime.durations import DAY
 from twruntime.matching.jit import jit
 
 
@@ -13,13 +12,6 @@ def find_alerts(timeline: Timeline, event_indices: Indices, rules: Indices) -> I
     """The events with an alert, given the best rule within the operating point that fires at each."""
     entities, times = timeline.events.entities.codes[event_indices], timeline.events.times[event_indices]
     return event_indices[_admitted(entities, times, rules.astype(np.int64), timeline.monitoring)]
-
-
-def daily_rate(timeline: Timeline, count: int) -> float | None:
-    """`count` per day, from the first judged event to the last; None if no time passes between them."""
-    times = timeline.events.times[timeline.judged]
-    span = int(np.ptp(times)) if len(times) else 0
-    return count * DAY / span if span else None
 
 
 @jit

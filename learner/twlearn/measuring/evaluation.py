@@ -6,11 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from twlearn.events import Indices
 from twlearn.matching.firings import Firings, find_firings
 from twlearn.measuring import measures
-from twlearn.measuring.alerting import daily_rate, find_alerts
-from twlearn.measuring.measures import LeadTimes, Measures, measure
+from twlearn.measuring.measures import LeadTimes, Measures
+from twlearn.measuring.tally import RuleTally, Tally
 from twlearn.measuring.thinning import Thinner
 from twlearn.measuring.uncertainty import clearly_beats, count_incidents, probability_interval
 from twlearn.problem.loading import ValueCounts, load_timeline, require_targets
@@ -18,7 +17,7 @@ from twlearn.problem.spans import LearnedSpan, Moment, window
 from twlearn.problem.timeline import Timeline
 from twlearn.reading import Source
 from twlearn.reading.chunks import in_chunks_or_whole
-from twruntime.durations import SECOND
+from twruntime.durations import DAY, SECOND
 from twruntime.errors import InputError, TimeweaverWarning
 from twruntime.model import Ruleset
 from twruntime.operating import alerting_rules
@@ -151,32 +150,28 @@ def evaluate(
         whole = in_chunks_or_whole(events, ruleset, thinner.columns, thinner.read, load_whole)
         timeline, firings, values = whole or thinner.finish(start, end)
     timeline = window(timeline, start, end)
+    warn_without_targets(timeline, ruleset, values)
+    return evaluate_parts(ruleset, timeline, firings)
+
+
+def warn_without_targets(timeline: Timeline, ruleset: Ruleset, values: ValueCounts) -> None:
     try:
         require_targets(timeline, ruleset, values)
     except InputError as error:
-        warnings.warn(str(error), TimeweaverWarning, stacklevel=2)
-    return evaluate_found(ruleset, timeline, firings)
+        warnings.warn(str(error), TimeweaverWarning, stacklevel=3)
 
 
-def evaluate_parts(ruleset: Ruleset, timeline: Timeline) -> Evaluation:
+def evaluate_parts(ruleset: Ruleset, timeline: Timeline, firings: Firings) -> Evaluation:
     """Measure all of the timeline, and separately the parts that the ruleset was not learned on."""
-    return evaluate_found(ruleset, timeline, find_firings(ruleset, timeline.events))
-
-
-def evaluate_found(ruleset: Ruleset, timeline: Timeline, firings: Firings) -> Evaluation:
-    span = LearnedSpan.of(ruleset)
-    whole = _evaluate_firings(ruleset, timeline, firings)
+    span, whole = LearnedSpan.of(ruleset), evaluate_timeline(ruleset, timeline, firings)
     if span is None:
         return whole
-    later, held_out = span.later(timeline), span.held_out(timeline)
-    return replace(
-        whole,
-        learned=span,
-        later=whole if later is timeline else _evaluate_firings(ruleset, later, firings) if later else None,
-        held_out=_evaluate_firings(ruleset, held_out, _on_entities_of(held_out, timeline, firings))
-        if held_out
-        else None,
-    )
+    parts = replace(whole, learned=span)
+    if later := span.later(timeline):
+        parts = replace(parts, later=whole if later is timeline else evaluate_timeline(ruleset, later, firings))
+    if held := span.held_out(timeline):
+        parts = replace(parts, held_out=evaluate_timeline(ruleset, held, _on_entities_of(held, timeline, firings)))
+    return parts
 
 
 def _on_entities_of(part: Timeline, timeline: Timeline, firings: Firings) -> Firings:
@@ -186,61 +181,44 @@ def _on_entities_of(part: Timeline, timeline: Timeline, firings: Firings) -> Fir
     return Firings(kept.cumsum()[firings.events[chosen]] - 1, firings.rules[chosen])
 
 
-def evaluate_timeline(ruleset: Ruleset, timeline: Timeline) -> Evaluation:
-    return _evaluate_firings(ruleset, timeline, find_firings(ruleset, timeline.events))
+def evaluate_timeline(ruleset: Ruleset, timeline: Timeline, firings: Firings | None = None) -> Evaluation:
+    """`firings` are the ruleset's on the timeline's events, if they have been found already."""
+    firings = find_firings(ruleset, timeline.events) if firings is None else firings
+    return evaluate_tally(ruleset, timeline, Tally.of(ruleset, timeline, firings))
 
 
-def _evaluate_firings(ruleset: Ruleset, timeline: Timeline, firings: Firings) -> Evaluation:
-    n_rules, alerting = len(ruleset.rules), alerting_rules(ruleset)
-    predictions, _ = measures.best_firings(firings)
-    # A rule outside the operating point must not hide a lower one that is within it.
-    deployed = np.array(alerting, np.bool_)[firings.rules]
-    candidates = measures.best_firings(Firings(events=firings.events[deployed], rules=firings.rules[deployed]))
-    alerts = find_alerts(timeline, *candidates)
-    paged, firsts = measure(timeline, alerts), timeline.first_failures()
-    curve, naive = measures.curve(timeline, firings, n_rules), measures.naive_predictors(timeline)
-    by_rule = zip(ruleset.rules, _events_by_rule(firings, n_rules), alerting, strict=True)
-    incidents = count_incidents(timeline.targets.times, timeline.monitoring)
+def evaluate_tally(ruleset: Ruleset, timeline: Timeline, tally: Tally) -> Evaluation:
+    """The timeline need hold only the targets that were tallied, and none of the events."""
+    alerting, monitoring, every_event = alerting_rules(ruleset), timeline.monitoring, tally.naive["every event"]
+    by_rule = zip(ruleset.rules, tally.rules, alerting, strict=True)
+    duration = int(np.ptp(tally.judged_ends)) if tally.events else 0
+    per_day = tally.alerts.predictions * DAY / duration if duration else None
     return Evaluation(
-        events=timeline.count(timeline.judged),
+        events=tally.events,
         targets=len(timeline.targets),
-        curve=curve,
-        rules=[_taken_alone(rule.name, timeline, fired, alerts) for rule, fired, alerts in by_rule],
-        recall_ceiling=measures.recall_ceiling(timeline),
-        lead_times=measures.lead_times(timeline, predictions),
-        naive_predictors=naive,
-        alerts=AlertFigures(
-            sum(alerting), paged, daily_rate(timeline, paged.predictions), measure(firsts, alerts).recall
-        ),
-        unsure_false_predictions=measures.unsure_false_predictions(timeline, predictions),
-        first_failures=len(firsts.targets),
-        first_failure_recall=[point.recall for point in measures.curve(firsts, firings, n_rules)],
-        beats_chance=clearly_beats(curve, naive["every event"], incidents),
+        curve=tally.curve,
+        rules=[_rule_figures(rule.name, alone, alerts, monitoring) for rule, alone, alerts in by_rule],
+        recall_ceiling=every_event.recall,
+        lead_times=LeadTimes.of(tally.leads),
+        naive_predictors=tally.naive,
+        alerts=AlertFigures(sum(alerting), tally.alerts, per_day, tally.first_failure_alerts.recall),
+        unsure_false_predictions=len(tally.unsure),
+        first_failures=tally.first_failure_alerts.targets,
+        first_failure_recall=[point.recall for point in tally.first_failure_curve],
+        beats_chance=clearly_beats(tally.curve, every_event, count_incidents(timeline.targets.times, monitoring)),
     )
 
 
-def _events_by_rule(firings: Firings, n_rules: int) -> list[Indices]:
-    # numpy sorts integers of up to 16 bits in linear time.
-    order = np.argsort(firings.rules.astype(np.min_scalar_type(n_rules)), kind="stable")
-    return np.split(firings.events[order], np.bincount(firings.rules, minlength=n_rules).cumsum())[:n_rules]
-
-
-def _taken_alone(name: str, timeline: Timeline, event_indices: Indices, alerting: bool) -> RuleFigures:
-    alerts = find_alerts(timeline, event_indices, np.zeros(len(event_indices), np.int64))
-    alerts = alerts[timeline.judged[alerts]]
-    paged, leads, times = (
-        measure(timeline, alerts),
-        measures.lead_times(timeline, alerts),
-        timeline.events.times[alerts],
-    )
+def _rule_figures(name: str, tally: RuleTally, alerting: bool, monitoring: int) -> RuleFigures:
+    times, leads = tally.alert_times, LeadTimes.of(tally.leads)
     return RuleFigures(
         name=name,
-        measures=measure(timeline, event_indices),
-        probability=paged.simple_precision,
-        interval=probability_interval(times, timeline.is_true[alerts], timeline.monitoring),
-        alerts=len(alerts),
-        incidents=count_incidents(times, timeline.monitoring),
-        support=paged.targets_predicted,
+        measures=tally.measures,
+        probability=int(tally.is_true.sum()) / len(times) if len(times) else None,
+        interval=probability_interval(times, tally.is_true, monitoring),
+        alerts=len(times),
+        incidents=count_incidents(times, monitoring),
+        support=len(tally.leads),
         lead=leads.median if leads else None,
         alerting=alerting,
     )

@@ -119,15 +119,6 @@ def recall_ceiling(timeline: Timeline) -> float | None:
     return measure(timeline, np.flatnonzero(timeline.is_true)).recall
 
 
-def unsure_false_predictions(timeline: Timeline, event_indices: Indices) -> int:
-    """How many false predictions could still come true, as the data ends less than a monitoring time after them."""
-    false = event_indices[timeline.judged[event_indices] & ~timeline.is_true[event_indices]]
-    if not len(false):
-        return 0
-    end = timeline.target_rows.times.max(initial=timeline.events.times.max())
-    return int(np.count_nonzero(timeline.events.times[false] + timeline.monitoring > end))
-
-
 def naive_predictors(timeline: Timeline) -> dict[str, Measures]:
     """What can be had without learning anything. Rules are only worth their keep if they do better."""
     return {

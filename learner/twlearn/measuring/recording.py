@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from msgspec.structs import replace
 
 import twdsl
+from twlearn.matching.firings import find_firings
+from twlearn.measuring.annotating import annotated_text
 from twlearn.measuring.evaluation import Evaluation, RuleFigures, evaluate_parts, evaluate_timeline
 from twlearn.measuring.measures import Measures
 from twlearn.problem.loading import load_timeline, require_targets
@@ -84,13 +86,13 @@ def update_figures(
     timeline = window(load_timeline(as_read, events, targets), start, end)
     require_targets(timeline, ruleset)
 
-    evaluation = evaluate_parts(ruleset, timeline)
+    evaluation = evaluate_parts(ruleset, timeline, find_firings(ruleset, timeline.events))
     measured, on = measure_unseen(ruleset, timeline, evaluation)
     ruleset = with_figures(ruleset, measured, on)
     figures = {rule.name: {key: rule.annotations[key] for key in ("rank", "measured")} for rule in ruleset.rules}
     if twdsl.read_text(name) != text:
         raise InputError(f"{name}: the file changed while its rules were measured, and is left as it is; try again")
-    write_atomically(name, twdsl.format_document(twdsl.annotate_rules(document, figures)).encode())
+    write_atomically(name, annotated_text(text, document, figures).encode())
     return Updated(ruleset, on, evaluation)
 
 

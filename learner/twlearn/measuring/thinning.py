@@ -8,7 +8,7 @@ times and entities wait in a temporary file.
 
 import tempfile
 from collections.abc import Iterator
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack
 from dataclasses import replace
 
 import msgspec
@@ -20,10 +20,9 @@ from twlearn.matching.chunking import ChunkMatcher
 from twlearn.matching.firings import Firings
 from twlearn.ordering import by_entity
 from twlearn.problem.loading import ValueCounts, columns_needed, timeline_of, values_short_of_target
-from twlearn.problem.spans import LearnedSpan, Moment, read_moment
+from twlearn.problem.spans import LearnedSpan, Moment, window_bounds
 from twlearn.problem.timeline import Timeline
 from twlearn.reading import Source
-from twruntime.errors import InputError
 from twruntime.matching.jit import inner_loop
 from twruntime.model import Ruleset
 from twruntime.source import Reading
@@ -94,9 +93,8 @@ class Thinner(ExitStack):
     def _shared_cuts(self, start: Moment | None, end: Moment | None) -> Times:
         span = LearnedSpan.of(self._ruleset)
         cuts = [_NEVER, span.end] if span else [_NEVER]
-        for moment in start, end:
-            with suppress(InputError):  # `window` reports it.
-                cuts += [] if moment is None else [read_moment(moment, self._reading, "")]
+        if start is not None or end is not None:
+            cuts += window_bounds(start, end, self._reading)
         return np.sort(cuts)
 
     def _thin(self, frame: Timeline, shared_cuts: Times) -> Integers:

@@ -50,20 +50,21 @@ def columns_needed(ruleset: Ruleset, targets: Source | None, columns: Sequence[s
 
 def timeline_of(ruleset: Ruleset, events: Events, targets: Source | None = None) -> Timeline:
     """As `load_timeline`, for events that have been read."""
-    warning, monitoring = prediction_period(ruleset)
+    if targets is not None:
+        return timeline_with(ruleset, events, read_targets(targets, ruleset, events.reading))
     table = _in_sequence(events)
-    if targets is None:
-        passing = table.passing(_inline_target(ruleset))
-        rows = Targets(table.times[passing], table.entities.codes[passing])
-    else:
-        table, rows = _join_targets(table, read_targets(targets, ruleset, events.reading))
-    return Timeline(table, rows.merged(ruleset.merge), rows, warning, monitoring, np.ones(len(table), np.bool_))
+    passing = table.passing(_inline_target(ruleset))
+    return _timeline(ruleset, table, Targets(table.times[passing], table.entities.codes[passing]))
 
 
 def timeline_with(ruleset: Ruleset, events: Events, target_rows: Events) -> Timeline:
     """As `timeline_of`, for targets that have been read too."""
-    table, rows = _join_targets(_in_sequence(events), target_rows)
-    return Timeline(table, rows.merged(ruleset.merge), rows, *prediction_period(ruleset), np.ones(len(table), np.bool_))
+    return _timeline(ruleset, *_join_targets(_in_sequence(events), target_rows))
+
+
+def _timeline(ruleset: Ruleset, events: Events, rows: Targets) -> Timeline:
+    everywhere = np.ones(len(events), np.bool_)
+    return Timeline(events, rows.merged(ruleset.merge), rows, *prediction_period(ruleset), everywhere)
 
 
 def require_targets(timeline: Timeline, ruleset: Ruleset, values: ValueCounts | None = None) -> None:

@@ -30,9 +30,8 @@ class LearnedSpan:
 
     @classmethod
     def of_split(cls, split: Split) -> "LearnedSpan":
-        times, rows = split.training.events.times, split.training.target_rows.times
-        past_last = min((int(rows.max(initial=times.max())) // SECOND + 1) * SECOND, MAX_TIME)
-        return cls(int(times.min()), past_last if split.cut is None else split.cut, split.lot)
+        past_last = min((split.training.end // SECOND + 1) * SECOND, MAX_TIME)
+        return cls(int(split.training.events.times.min()), past_last if split.cut is None else split.cut, split.lot)
 
     @classmethod
     def of(cls, ruleset: Ruleset) -> "LearnedSpan | None":
@@ -50,10 +49,12 @@ class LearnedSpan:
         lot = {} if self.lot is None else {"held_out_lot": self.lot}
         return {"from": format_time(self.start), "until": format_time(self.end), **lot}
 
+    def precedes(self, timeline: Timeline) -> bool:
+        """Whether every event is later than the span, so that every target counts as later too."""
+        return bool(timeline.events.times.min(initial=MAX_TIME) >= self.end)
+
     def later(self, timeline: Timeline) -> Timeline | None:
-        if timeline.events.times.min(initial=MAX_TIME) >= self.end:
-            return _unless_empty(timeline)
-        return _unless_empty(timeline.since(self.end))
+        return _unless_empty(timeline if self.precedes(timeline) else timeline.since(self.end))
 
     def held_out(self, timeline: Timeline) -> Timeline | None:
         if self.lot is None:
@@ -73,17 +74,21 @@ def window(timeline: Timeline, start: Moment | None, end: Moment | None) -> Time
     """`Timeline.between`, for times as users give them."""
     if start is None and end is None:
         return timeline
-    reading, times = timeline.events.reading, timeline.events.times
-    first = MIN_TIME if start is None else read_moment(start, reading, "--from")
-    stop = MAX_TIME + 1 if end is None else read_moment(end, reading, "--until")
-    if first >= stop:
-        raise InputError("--from must be before --until")
+    times, (first, stop) = timeline.events.times, window_bounds(start, end, timeline.events.reading)
     if len(times) and not np.any((times >= first) & (times < stop)):
         raise InputError(
             "no event lies within --from and --until; "
             f"the events run from {format_time(int(times.min()))} to {format_time(int(times.max()))}"
         )
     return timeline.between(first, stop)
+
+
+def window_bounds(start: Moment | None, end: Moment | None, reading: Reading) -> tuple[int, int]:
+    first = MIN_TIME if start is None else read_moment(start, reading, "--from")
+    stop = MAX_TIME + 1 if end is None else read_moment(end, reading, "--until")
+    if first >= stop:
+        raise InputError("--from must be before --until")
+    return first, stop
 
 
 def read_moment(moment: Moment, reading: Reading, option: str) -> int:

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from twlearn.events import Events, Flags, Indices, Times
 from twlearn.ordering import count_before
+from twruntime.instants import MIN_TIME
 
 
 @dataclass(frozen=True)
@@ -54,6 +55,11 @@ class Timeline:
     def count(self, flagged: Flags) -> int:
         """How many events of the input the flagged ones stand for."""
         return int(np.count_nonzero(flagged) + (0 if self.omitted is None else self.omitted[:, 0] @ flagged))
+
+    @cached_property
+    def end(self) -> int:
+        """The time of the last event or target row."""
+        return int(self.target_rows.times.max(initial=self.events.times.max(initial=MIN_TIME)))
 
     @cached_property
     def predicts(self) -> tuple[Indices, Indices]:

@@ -91,12 +91,12 @@ def _time(kind: types.DataType, reading: Reading) -> Column | None:
         return sql.unix_micros(cell)
     if isinstance(kind, types.TimestampNTZType) and not reading.zone:
         # A cast would apply the session's zone.
-        return sql.expr("(time - TIMESTAMP_NTZ '1970-01-01 00:00:00') div INTERVAL '0.000001' SECOND")
+        return sql.expr("(`time` - TIMESTAMP_NTZ '1970-01-01 00:00:00') div INTERVAL '0.000001' SECOND")
     if isinstance(kind, types.DateType) and not reading.zone:
         return sql.try_multiply(sql.unix_date(cell).cast("long"), sql.lit(DAY))
     if not isinstance(kind, types.IntegralType) or reading.time_format or reading.time_unit == "excel":
         return None
-    number, of_nanoseconds = cell.cast("long"), sql.expr("time div 1000 - int(time % 1000 < 0)")
+    number, of_nanoseconds = cell.cast("long"), sql.expr("`time` div 1000 - int(`time` % 1000 < 0)")
     if reading.time_unit == "ns":
         return of_nanoseconds
     if reading.time_unit:

@@ -2,8 +2,8 @@
 
 import pickle
 from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
 from functools import partial
-from itertools import chain
 from typing import Any, TypeVar
 
 import numpy as np
@@ -13,27 +13,29 @@ from pyspark.sql import DataFrame, types
 from pyspark.sql import functions as sql
 
 from twlearn.events import Column, Events
+from twlearn.matching.chunking import join_events
 from twlearn.spark.cells import in_tables
+from twlearn.spark.files import FILE_ORDER
 from twlearn.spark.rows import Rows
 from twlearn.spark.sessions import plain_errors
 from twruntime.source import Reading
 
 _Result = TypeVar("_Result")
 
+_EVENTS_PER_GROUP = 1_000_000
 
-def sorted_partitions(rows: Rows, by_time: bool = False) -> DataFrame:
-    """Partitions of whole entities, one entity after another or, if `by_time`, all interleaved in time order.
 
-    Events of equal time go by `order`, and then by their values as text, with missing ones first.
+def sorted_partitions(rows: Rows) -> DataFrame:
+    """Partitions of whole entities, one entity after another.
+
+    Events of equal time go by `order`, then as they stood in their files, and then by their values as text, with
+    missing ones first.
     """
-    ties = [*order_keys(rows.frame), *map(sql.col, rows.value_columns.values())]
-    dealt = rows.frame.repartition("entity")
-    if by_time:
-        return dealt.sortWithinPartitions("time", *ties)
+    in_files = [FILE_ORDER] if FILE_ORDER in rows.frame.columns else []
+    ties = [*order_keys(rows.frame), *map(sql.col, [*in_files, *rows.value_columns.values()])]
     # Spark sorts fastest by the first eight bytes of the first key, which names such as `server-0017` share.
-    return (
-        dealt.withColumn("lot", sql.xxhash64("entity")).sortWithinPartitions("lot", "entity", "time", *ties).drop("lot")
-    )
+    dealt = rows.frame.repartition("entity").withColumn("lot", sql.xxhash64("entity"))
+    return dealt.sortWithinPartitions("lot", "entity", "time", *ties).drop("lot", *in_files)
 
 
 def order_keys(frame: DataFrame) -> list[SparkColumn]:
@@ -44,31 +46,31 @@ def order_keys(frame: DataFrame) -> list[SparkColumn]:
     return [order.try_cast("decimal(38,9)"), order] if is_text else [order]
 
 
-def map_chunks(
-    rows: Rows, use: Callable[[Iterator[Events]], Iterable[Any]], schema: types.StructType | str, by_time: bool = False
-) -> DataFrame:
-    """Call `use` with the chunks of each of the `sorted_partitions` that has events. It gives Arrow batches.
-
-    An entity may go on in the next chunk, and each chunk has codes of its own. `by_time` suits `ChunkMatcher`.
-    """
-    encode = partial(events_of, rows.value_columns, rows.reading)
+def collect_groups(rows: Rows, use: Callable[[Events], _Result]) -> list[_Result]:
+    """Call `use` on the executors with groups of whole entities, and bring what it returns to the driver."""
+    encode, size = partial(events_of, rows.value_columns, rows.reading), _EVENTS_PER_GROUP
 
     def run(batches: Iterator[Any]) -> Iterator[Any]:
-        chunks = map(encode, in_tables(batches))
-        if (first := next(chunks, None)) is not None:
-            yield from use(chain([first], chunks))
-
-    return sorted_partitions(rows, by_time).drop("order").mapInArrow(run, schema)
-
-
-def collect_chunks(rows: Rows, use: Callable[[Iterator[Events]], _Result], by_time: bool = False) -> list[_Result]:
-    """As `map_chunks`, but `use` returns one object, which is brought to the driver."""
-
-    def pickled(chunks: Iterator[Events]) -> Iterator[Any]:
-        yield pa.record_batch({"result": pa.array([pickle.dumps(use(chunks))], pa.binary())})
+        for group in _groups(map(encode, in_tables(batches)), size):
+            yield pa.record_batch({"result": pa.array([pickle.dumps(use(replace(group, rows=None)))], pa.binary())})
 
     with plain_errors():
-        return [pickle.loads(row[0]) for row in map_chunks(rows, pickled, "result binary", by_time).collect()]
+        results = sorted_partitions(rows).drop("order").mapInArrow(run, "result binary").collect()
+    return [pickle.loads(row[0]) for row in results]
+
+
+def _groups(chunks: Iterable[Events], size: int) -> Iterator[Events]:
+    """Join chunks, and cut before the last entity of one once they hold `size` events."""
+    waiting, count = list[Events](), 0
+    for chunk in chunks:
+        last_starts = int(np.argmax(chunk.entities.codes == chunk.entities.codes[-1]))
+        if last_starts and count + last_starts >= size:
+            yield join_events([*waiting, chunk.take(np.arange(last_starts))])
+            waiting, count, chunk = [], 0, chunk.take(np.arange(last_starts, len(chunk)))
+        waiting.append(chunk)
+        count += len(chunk)
+    if waiting:
+        yield join_events(waiting)
 
 
 def events_of(value_columns: dict[str, str], reading: Reading, table: Any) -> Events:

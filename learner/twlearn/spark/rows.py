@@ -17,6 +17,7 @@ from twlearn.reading.lettercase import CaseMisses
 from twlearn.reading.table import Request, bad_row, positions_of
 from twlearn.reading.timecolumns import could_be_day_numbers
 from twlearn.spark.cells import read_cells
+from twlearn.spark.files import FILE_ORDER, shown_path
 from twlearn.spark.sessions import plain_errors
 from twruntime.durations import SECOND
 from twruntime.errors import InputError, TimeweaverWarning
@@ -32,7 +33,7 @@ class Rows:
     """Events that are still spread over the cluster."""
 
     frame: DataFrame
-    """Has `entity`, `time` in microseconds, the `value_columns` and, if one was named, `order`."""
+    """Has `entity`, `time` in microseconds, the `value_columns` and, if there are such, `order` and `FILE_ORDER`."""
     features: tuple[str, ...]
     reading: Reading
     """What the ruleset said, and what the input showed."""
@@ -81,7 +82,8 @@ def read_rows(
         warnings.warn(note, TimeweaverWarning, stacklevel=3)
     if len(kept) < len(groups):
         frame = frame.dropna(subset=["entity", "time"])
-    frame = frame.select("entity", "time", *_value_columns(features).values(), *(["order"] if order_by else []))
+    ties = (name for name in ("order", FILE_ORDER) if name in frame.columns)
+    frame = frame.select("entity", "time", *_value_columns(features).values(), *ties)
     return Rows(frame, features, reading, sum(group["rows"] for group in kept), order_by)
 
 
@@ -100,13 +102,14 @@ def _raw_columns(
     header, reading = dataframe.columns, Reading.of(ruleset)
     wanted = [(ruleset.time, "time"), *_entity_columns(ruleset).items(), *_value_columns(features).items()]
     wanted += [] if order_by is None else [(order_by, "order")]
+    wanted += [(FILE_ORDER, FILE_ORDER)] if FILE_ORDER in header else []
     positions = Request(reading, features=tuple(name for name, _ in wanted)).locate(_ORIGIN, header)
     for name, _ in wanted:
         if name not in positions:
             hint = "; on Spark, raw logs must be split into columns first" * bool(reading.format or reading.pattern)
             if name in reading.attributes:
                 hint = "; on Spark, join the table of attributes to the events first"
-            raise InputError(f"{_ORIGIN}: {no_such_column(name, header)}{hint}")
+            raise InputError(f"{_ORIGIN}: {no_such_column(name, [it for it in header if it != FILE_ORDER])}{hint}")
     numbered = dataframe.toDF(*(f"column{at}" for at in range(len(header))))
     raw = numbered.select([sql.col(f"column{positions[name]}").alias(alias) for name, alias in wanted])
     return raw, None if order_by is None else header[positions[order_by]]
@@ -174,7 +177,7 @@ def _first_fault(
     frame = _normalized(placed, ruleset, features, reading)
     faulty = frame.where(frame["fatal"] if fatal else frame["time"].isNull())
     file, entity, fault = faulty.select("file", "entity", "fault").orderBy("file", "entity", "fault").head(1)[0]
-    place = (file.removeprefix("file://") or _ORIGIN) + (f", a row of the entity {entity!r}" if entity else "")
+    place = (shown_path(file) or _ORIGIN) + (f", a row of the entity {entity!r}" if entity else "")
     return InputError(f"{place}: {fault}") if fatal else bad_row(place, fault)
 
 

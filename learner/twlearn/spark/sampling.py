@@ -13,7 +13,7 @@ from twlearn.problem.loading import timeline_with
 from twlearn.problem.spans import LearnedSpan
 from twlearn.problem.timeline import Timeline
 from twlearn.search.sampling import MOST_EVENTS, Keys, Sample, Stretches, chances, unsampled
-from twlearn.spark.sides import Side, by_name
+from twlearn.spark.sides import Side, by_name, target_rows
 from twruntime.errors import InputError
 
 _MOST_ON_DRIVER = 10_000_000
@@ -79,4 +79,4 @@ def _count(grid: Stretches, timeline: Timeline) -> tuple[int, int]:
 def _gathered(training: Side, draw: _Draw) -> Timeline:
     events = join_events(training.collect(draw.needed))
     events = replace(events, entities=by_name(events.entities), rows=None)
-    return timeline_with(training.problem, events, training.target_rows())
+    return timeline_with(training.problem, events, target_rows(training.outline))

@@ -34,8 +34,9 @@ def score(
 ) -> DataFrame:
     """Every firing of every rule as `time`, `entity`, `rule` and the column `order_by`, in no particular order.
 
-    An entity's events of equal time go by `order_by`, and then by the values of the tested features as text, with
-    missing ones first. The input is checked at once, in one pass; the firings are found when the result is used.
+    An entity's events of equal time go by `order_by`; then, if the DataFrame comes from `read`, as they stand in the
+    files; and else by the values of the tested features as text, with missing ones first. The input is checked at
+    once, in one pass; the firings are found when the result is used.
     """
     firings, carried = _firings(rules, dataframe, order_by, skip_bad_rows)
     columns = [sql.timestamp_micros("time").alias("time"), sql.col("entity"), sql.col("rule")]

@@ -1,20 +1,23 @@
-"""The training and the held-out side of a log that stays on the cluster."""
+"""Parts of a log that stays on the cluster, such as its training and its held-out side."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cached_property, partial, reduce
+from operator import methodcaller
 from typing import TypeVar
 
 import numpy as np
 
 from twlearn.events import Column, Events
-from twlearn.matching.chunking import join_events
 from twlearn.problem.holdout import Split, held_out_entities
 from twlearn.problem.loading import timeline_with
 from twlearn.problem.timeline import Timeline
-from twlearn.spark.partitions import collect_chunks
+from twlearn.spark.partitions import collect_groups
 from twlearn.spark.rows import Rows
 from twruntime.model import Ruleset
+
+Narrowing = Callable[[Timeline], Timeline]
+"""Takes a part of any timeline of whole entities."""
 
 _Result = TypeVar("_Result")
 
@@ -23,28 +26,51 @@ _Result = TypeVar("_Result")
 class Side:
     rows: Rows
     problem: Ruleset
-    outline: Timeline
-    """All of this side's targets, but few of its events."""
-    narrow: Callable[[Timeline], Timeline]
-    """Takes this side of any timeline of whole entities."""
+    whole: Timeline
+    """The outline of all the rows."""
+    narrowings: tuple[Narrowing, ...] = ()
+
+    @cached_property
+    def outline(self) -> Timeline:
+        """All of this side's targets, but few of its events."""
+        return _narrowed(self.whole, self.narrowings)
+
+    def between(self, start: int, end: int) -> "Side":
+        return self._then(methodcaller("between", start, end))
+
+    def since(self, start: int) -> "Side":
+        return self._then(methodcaller("since", start))
+
+    def of_lot(self, lot: str, held_out: bool = True) -> "Side":
+        return self._then(lambda timeline: timeline.of_entities(held_out_entities(timeline, lot) == held_out))
+
+    def split(self, split: Split) -> tuple["Side", "Side | None"]:
+        """Extend a split of the outline to all the rows."""
+        if split.lot is not None:
+            return self.of_lot(split.lot, held_out=False), self.of_lot(split.lot)
+        if split.cut is not None:
+            return self._then(methodcaller("before", split.cut)), self.since(split.cut)
+        return self, None
 
     def collect(self, use: Callable[[Timeline], _Result]) -> list[_Result]:
-        """Call `use` on the executors, with the events of each partition that has any, and the targets of all."""
-        run = partial(_use_partition, self.problem, self.target_rows(), self.narrow, use)
-        return [result for results in collect_chunks(self.rows, run) for result in results]
+        """Call `use` on the executors, with the events of each group of entities that has any, and all targets."""
+        return collect_sides([self], use)[0]
 
-    def target_rows(self) -> Events:
-        rows = self.outline.target_rows
-        return Events(rows.times, by_name(Column(rows.entities, self.outline.events.entities.values)), {})
+    def _then(self, narrowing: Narrowing) -> "Side":
+        return replace(self, narrowings=(*self.narrowings, narrowing))
 
 
-def sides(rows: Rows, problem: Ruleset, split: Split) -> tuple[Side, Side | None]:
-    """Extend the split of a thinned timeline to all the rows."""
-    cut, lot = split.cut, split.lot
-    training = Side(rows, problem, split.training, partial(_training, cut, lot))
-    if split.held_out is None:
-        return training, None
-    return training, Side(rows, problem, split.held_out, partial(_held_out, cut, lot))
+def collect_sides(sides: list[Side], use: Callable[[Timeline], _Result]) -> list[list[_Result]]:
+    """`Side.collect` for several sides of one log, in one pass over it."""
+    log = sides[0]
+    run = partial(_use_group, log.problem, target_rows(log.whole), [side.narrowings for side in sides], use)
+    groups = collect_groups(log.rows, run)
+    return [[group[place] for group in groups if place in group] for place in range(len(sides))]
+
+
+def target_rows(timeline: Timeline) -> Events:
+    rows = timeline.target_rows
+    return Events(rows.times, by_name(Column(rows.entities, timeline.events.entities.values)), {})
 
 
 def by_name(entities: Column) -> Column:
@@ -54,24 +80,17 @@ def by_name(entities: Column) -> Column:
     return Column(places[codes].astype(np.uint32), names.tolist())
 
 
-def _training(cut: int | None, lot: str | None, timeline: Timeline) -> Timeline:
-    if lot is not None:
-        return timeline.of_entities(~held_out_entities(timeline, lot))
-    return timeline if cut is None else timeline.before(cut)
+def _narrowed(timeline: Timeline, narrowings: tuple[Narrowing, ...]) -> Timeline:
+    return reduce(lambda part, narrow: narrow(part), narrowings, timeline)
 
 
-def _held_out(cut: int | None, lot: str | None, timeline: Timeline) -> Timeline:
-    if lot is not None:
-        return timeline.of_entities(held_out_entities(timeline, lot))
-    return timeline if cut is None else timeline.since(cut)
-
-
-def _use_partition(
+def _use_group(
     problem: Ruleset,
-    target_rows: Events,
-    narrow: Callable[[Timeline], Timeline],
+    targets: Events,
+    sides: list[tuple[Narrowing, ...]],
     use: Callable[[Timeline], _Result],
-    chunks: Iterator[Events],
-) -> list[_Result]:
-    timeline = narrow(timeline_with(problem, replace(join_events(list(chunks)), rows=None), target_rows))
-    return [use(timeline)] if len(timeline.events) else []
+    events: Events,
+) -> dict[int, _Result]:
+    timeline = timeline_with(problem, events, targets)
+    parts = (_narrowed(timeline, narrowings) for narrowings in sides)
+    return {place: use(part) for place, part in enumerate(parts) if len(part.events)}
