@@ -32,6 +32,11 @@ class Reading(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_fi
     """The columns that come from a side table of entities."""
     drop_duplicates: bool = False
 
+    def __post_init__(self) -> None:
+        for key in ("mask", "attributes"):
+            names = getattr(self, key)
+            msgspec.structs.force_setattr(self, key, (names,) if isinstance(names, str) else tuple(names))
+
     @classmethod
     def of(cls, ruleset: Ruleset) -> "Reading":
         fields = dict(ruleset.annotations.get("source", {}))

@@ -88,6 +88,20 @@ def test_names_that_come_again_in_each_rack_need_the_rack(alarms, racks, entity)
     assert twlearn.inspect(alarms.with_columns(rack=pl.int_range(pl.len()) % racks)).entity == entity
 
 
+def test_the_target_is_no_fixed_property_and_has_events_before_it():
+    rows = [(3_600 * hour, f"h{host}", "usual", "OK") for hour in range(400) for host in range(5)]
+    rows += [(36_000 * step + 1_800, "h0", "usual", "SLOW") for step in range(40)]
+    rows += [(36_000 * step, f"lone{step}", "rare", "FAIL") for step in range(35)]
+    found = twlearn.inspect(pl.DataFrame(rows, ["time", "host", "model", "code"], orient="row"))
+    assert [rare.test for rare in found.rare_values] == ["<code=SLOW>", "<code=FAIL>"]
+
+
+def test_a_masked_column_is_shown_masked(alarms):
+    found = twlearn.inspect(alarms, reading=twlearn.Reading(mask="text"))
+    [text] = [column for column in found.columns if column.name == "text"]
+    assert sorted(text.commonest) == ["port # is slow", "port # is up"]
+
+
 def test_day_and_month_are_not_guessed(tmp_path):
     (tmp_path / "a.csv").write_text("when,code\n01/02/2024 10:00,A\n03/02/2024 10:00,B\n")
     found = twlearn.inspect(tmp_path / "a.csv")

@@ -163,6 +163,7 @@ def test_a_column_name_is_only_a_name(name):
         (JSON + b'{"t":true,"host":"a"}\n', "log:3: cannot read the time 'true'"),
         (JSON + b'{"t":3,\n', "log:3: the line is not a JSON object"),
         (JSON.replace(b"code", b"cod"), "log: there is no column 'code' (did you mean 'cod'?)"),
+        (b"2024-03-01 12:00:00 a up\n", "log: no header names the column 't'; this looks like a raw log"),
         (b"// Alarms\n" + JSON, "log:1: the line is not a JSON object"),
         (JSON + b'{"t":3,"host":"\xe9"}\n', "log:3: the line is not UTF-8"),
         (b'[\n {"t": 1}]', "log: this is one JSON array"),

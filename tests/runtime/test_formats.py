@@ -88,6 +88,7 @@ def test_raw_logs_are_read_as_the_ruleset_says(run, log, reading):
         (TABLE.replace("message", "text"), "log:1: there is no column 'message'"),
         (TABLE.replace("2024-03-01", "1/3/2024"), "log:2: cannot tell day from month"),
         (gzip.compress(TABLE.encode(), mtime=0)[:30], "log: cannot read on"),
+        ("2024-03-01 12:00:00 a up\n", "log: no header names the column 'time'; this looks like a raw log"),
         (TABLE.replace(",up", ',"up'), "log:2: a quote opens here"),
     ],
 )

@@ -1,5 +1,6 @@
 """Profile the columns, choose a problem to start from, and try it on the input."""
 
+import dataclasses
 import warnings
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
@@ -13,25 +14,35 @@ from msgspec.structs import replace
 import twdsl
 from twlearn.events import Column, Events
 from twlearn.inspection.command import learn_command
-from twlearn.inspection.entities import with_places
+from twlearn.inspection.entities import is_fixed, with_places
 from twlearn.inspection.patterns import refuse_raw_log
-from twlearn.inspection.targets import RareValue, TargetProfile, likely_period, profile_targets, rare_values
+from twlearn.inspection.targets import (
+    RareValue,
+    TargetProfile,
+    likely_period,
+    profile_targets,
+    rare_values,
+    useful_period,
+)
 from twlearn.problem.availability import lies_ahead, paths_of
 from twlearn.problem.giveaways import giveaways
 from twlearn.problem.loading import require_targets, timeline_of
 from twlearn.problem.profiles import ColumnProfile, advice, likely_entity, likely_time, profile
 from twlearn.problem.statement import PRESETS, Names, as_names, state_problem
 from twlearn.reading import Input, Source, read_columns, read_events
+from twlearn.reading.columns import masked_column
 from twlearn.reading.presets import opening_lines, with_preset
 from twlearn.reading.sources import rereadable
 from twruntime.durations import SECOND
 from twruntime.errors import InputError, TimeweaverWarning
 from twruntime.instants import format_time
+from twruntime.model import Ruleset
 from twruntime.reading.columns import find_column
 from twruntime.reading.records import no_such_column
 from twruntime.source import Reading
 
 _MOST_FEATURES = 12
+_RARE_VALUES_SHOWN = 8
 
 
 @dataclass
@@ -95,7 +106,9 @@ def _survey(
     if source.attributes is not None:
         side = read_columns(source.attributes, Reading())
         found.columns += [profile(name, side[name]) for name in side if not find_column(name, table)]
-    found.features = _likely_features(found)
+    keys = [table[name] for name in found.entity]
+    changing = [it.name for it in _others(found) if it.name in table and not is_fixed(table[it.name], keys)]
+    found.features = _likely_features(found, changing)
     found.notes += _advice(found)
     if found.time is None:
         way = " let a group of --pattern hold just the time" if reading.pattern else ", for a raw log, give --pattern"
@@ -103,7 +116,7 @@ def _survey(
     elif not found.features:
         found.notes.append("Found no column of categories for rules to test.")
     else:
-        _try_problem(found, source, list(table), target, targets)
+        _try_problem(found, source, changing or list(table), target, targets)
     return found
 
 
@@ -115,11 +128,19 @@ def _profile_table(table: Mapping[str, Column], time: str | None, entity: Names 
     if preset := PRESETS.get(reading.format or ""):
         time = time or preset.time
         entity = preset.entity if entity is None and preset.entity in table else entity
+        if not reading.mask and preset.message in table:
+            reading = replace(reading, mask=(preset.message,))
     time = _column_named(time, table) if time else likely_time(columns)
     if entity is None:
         guess = likely_entity([column for column in columns if column.name != time], len(codes))
         entity = with_places(guess[0], table) if guess else ()
     reading = replace(reading, mask=tuple(_column_named(name, table) for name in reading.mask))
+    columns = [
+        dataclasses.replace(profile(it.name, masked_column(table[it.name])), kind="text")
+        if it.name in reading.mask
+        else it
+        for it in columns
+    ]
     keys = tuple(_column_named(name, table) for name in as_names(entity))
     return Inspection(len(codes), len(codes) - codes.n_unique(), columns, reading, time, keys)
 
@@ -134,15 +155,18 @@ def _others(found: Inspection) -> list[ColumnProfile]:
     return [column for column in found.columns if column.name not in (found.time, *found.entity)]
 
 
-def _likely_features(found: Inspection) -> tuple[str, ...]:
+def _likely_features(found: Inspection, changing: Sequence[str]) -> tuple[str, ...]:
+    """Where there are too many, the entities' fixed properties are the first to go."""
     # A comma in a name cannot be told from one between names.
     others = [column for column in _others(found) if "," not in column.name]
     masked = found.reading.mask
     if preset := PRESETS.get(found.reading.format or ""):
-        masked = masked or (preset.message,)
         others = [column for column in others if column.name in (*preset.features, preset.message, *masked)]
-    usable = [column.name for column in others if column.kind in ("category", "text") or column.name in masked]
-    return tuple(name for place, name in enumerate(usable) if place < _MOST_FEATURES or name in masked)
+    usable = [column.name for column in others if column.kind in ("category", "text")]
+    chosen = {*sorted(usable, key=lambda name: name not in changing)[:_MOST_FEATURES], *masked}
+    if left := [name for name in usable if name not in chosen]:
+        found.notes.append(f"More categories, which --features could take too: {', '.join(left)}")
+    return tuple(name for name in usable if name in chosen)
 
 
 def _advice(found: Inspection) -> list[str]:
@@ -154,13 +178,11 @@ def _advice(found: Inspection) -> list[str]:
 
 
 def _try_problem(
-    found: Inspection, source: Input, own: Sequence[str], target: str | None, targets: Source | None
+    found: Inspection, source: Input, changing: Sequence[str], target: str | None, targets: Source | None
 ) -> None:
     """Read the events as the suggested command will, which shows that it can."""
     kinds = {column.name: column.kind for column in _others(found)}
     masked = [name for name in found.features if kinds[name] == "text"]
-    if preset := PRESETS.get(found.reading.format or ""):
-        masked += [name for name in found.features if name == preset.message and not found.reading.mask]
     reading = replace(found.reading, mask=(*found.reading.mask, *masked))
     problem = state_problem(found.time, found.entity, found.features, target if targets is None else None, reading)
     times = [name for name, kind in kinds.items() if kind == "time"]
@@ -172,7 +194,7 @@ def _try_problem(
         return
     if not len(events):
         raise InputError("the input holds no events")
-    _describe_events(found, events, times, [name for name in found.features if name in own])
+    _describe_events(found, events, times, [name for name in found.features if name in changing])
     warning, monitoring = likely_period(events, found.entities)
     problem = replace(problem, warning=warning, monitoring=monitoring)
     if target is not None or targets is not None:
@@ -181,11 +203,28 @@ def _try_problem(
         found.targets = profile_targets(timeline)
         found.notes += giveaways(timeline, found.features)
     elif found.rare_values:
-        problem = replace(problem, target=twdsl.compile_test(found.rare_values[0].test, found.features))
+        problem = _with_likely_target(found, problem, events)
     else:
         found.notes.append("Found no value to predict. Give --target or --targets.")
         return
+    del found.rare_values[_RARE_VALUES_SHOWN:]
     found.command = learn_command(problem, source, targets)
+
+
+def _with_likely_target(found: Inspection, problem: Ruleset, events: Events) -> Ruleset:
+    """Take the first rare value that rules could predict, and move it to the top of the list."""
+    candidates = [replace(problem, target=twdsl.compile_test(it.test, found.features)) for it in found.rare_values]
+    for place, candidate in enumerate(candidates):
+        timeline = timeline_of(candidate, events)
+        if period := useful_period(timeline):
+            found.rare_values.insert(0, found.rare_values.pop(place))
+            return replace(candidate, warning=period[0], monitoring=period[1])
+        events = timeline.events  # They are in sequence now, and need not be sorted again.
+    found.notes.append(
+        "No rare value has enough incidents with events before them, so the command may find no rule. "
+        "Give your own --target or --targets to see what could be predicted."
+    )
+    return candidates[0]
 
 
 def _describe_events(found: Inspection, events: Events, times: Sequence[str], features: Sequence[str]) -> None:

@@ -20,7 +20,10 @@ _MERGES = 0, MINUTE, 10 * MINUTE, HOUR, DAY
 _EVENTS_IN_A_PERIOD = 2
 _RARE_SHARE = 0.05
 _ENOUGH_TO_LEARN_FROM = 30
-_RARE_VALUES_SHOWN = 8
+_RARE_VALUES_TRIED = 24
+_USEFUL_CEILING = 0.5
+_LATEST_SHARE = 0.3
+_PERIODS_IN_SPAN = 20
 _TROUBLE = re.compile(r"fail|fatal|panic|crash|crit|emerg|outage|down\b|error|fault", re.IGNORECASE)
 
 
@@ -73,7 +76,7 @@ def rare_values(events: Events, names: Sequence[str]) -> list[RareValue]:
     )
     return [
         RareValue(twdsl.test_text((Condition(name, (value,)),), names), count)
-        for *_, count, name, value in ranked[:_RARE_VALUES_SHOWN]
+        for *_, count, name, value in ranked[:_RARE_VALUES_TRIED]
     ]
 
 
@@ -82,7 +85,33 @@ def likely_period(events: Events, entities: int) -> tuple[int, int]:
     span = int(np.ptp(events.times))
     wanted = min(_EVENTS_IN_A_PERIOD * span * entities / len(events), span / 50)
     monitoring = next((each for each in _MONITORINGS if each >= wanted), _MONITORINGS[-1])
-    return max(each for each in _WARNINGS if 48 * each <= monitoring), monitoring
+    return _warning_for(monitoring), monitoring
+
+
+def useful_period(timeline: Timeline) -> tuple[int, int] | None:
+    """The shortest round period, from the timeline's own on, that leaves enough targets, most with an event before.
+
+    That must hold for the latest targets too, on which `learn` will judge its rules.
+    """
+    events = timeline.events
+    longest = max(timeline.monitoring, int(np.ptp(events.times)) // _PERIODS_IN_SPAN)
+    for monitoring in (each for each in _MONITORINGS if timeline.monitoring <= each <= longest):
+        targets, warning = (
+            timeline.target_rows.merged(choose_merge(timeline.target_rows, monitoring)),
+            _warning_for(monitoring),
+        )
+        if len(targets) < _ENOUGH_TO_LEARN_FROM:
+            continue
+        keys = events.entities.codes, events.times, targets.entities, targets.times
+        has_event = count_before(*keys, -monitoring) < count_before(*keys, 1 - warning)
+        is_late = targets.times >= np.quantile(targets.times, 1 - _LATEST_SHARE, method="lower")
+        if min(has_event.mean(), has_event[is_late].mean()) >= _USEFUL_CEILING:
+            return warning, monitoring
+    return None
+
+
+def _warning_for(monitoring: int) -> int:
+    return max(each for each in _WARNINGS if 48 * each <= monitoring)
 
 
 def profile_targets(timeline: Timeline) -> TargetProfile:

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from twlearn.events import Column, Events
 from twlearn.reading.attributes import Attributes
-from twlearn.reading.columns import column_of, concatenate_columns, entity_column
+from twlearn.reading.columns import concatenate_columns, entity_column, masked_column
 from twlearn.reading.lettercase import CaseMisses, commonest_first
 from twlearn.reading.skips import Skips, missing_rows, repeated_rows
 from twlearn.reading.sources import Input, Source, read_tables
@@ -18,7 +18,6 @@ from twlearn.reading.table import Request, Table, positions_of
 from twlearn.reading.timecolumns import StreamTimes
 from twruntime.errors import InputError, TimeweaverWarning
 from twruntime.model import Ruleset
-from twruntime.reading.masking import mask
 from twruntime.reading.records import no_such_column
 from twruntime.source import Reading
 
@@ -121,9 +120,7 @@ def _warn(notes: Iterable[str]) -> None:
 
 
 def _masked(name: str, column: Column, reading: Reading) -> Column:
-    if not positions_of(name, reading.mask):
-        return column
-    return column_of(column.codes, [value and mask(value) for value in column.values])
+    return masked_column(column) if positions_of(name, reading.mask) else column
 
 
 def _begin(skips: Skips, tables: Sequence[Table], reading: Reading) -> None:

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from twlearn.events import Column
 from twlearn.reading.interning import intern
+from twruntime.reading.masking import mask
 from twruntime.reading.values import are_values, entity_name, value_text
 
 _NATIVE_TYPES: dict[type, pl.DataType] = {str: pl.String(), int: pl.Int64(), float: pl.Float64()}
@@ -51,6 +52,10 @@ def column_of(codes: NDArray[np.uint32], cells: Iterable[object]) -> Column:
         return Column(codes, values)
     code_of: dict[str | None, int] = {}
     return Column(_enrol(values, code_of)[codes], list(code_of))
+
+
+def masked_column(column: Column) -> Column:
+    return column_of(column.codes, [value and mask(value) for value in column.values])
 
 
 def constant_column(value: str | None, length: int) -> Column:

@@ -66,10 +66,10 @@ def _read_quickly(file: File, dialect: Dialect, positions: dict[str, int], reque
     header = dialect.separator.join(schema).encode() + b"\n"
     padded_quote, quotes_checked = re.compile(re.escape(dialect.separator.encode()) + b' +"(?!")'), False
     for block in _blocks(file, dialect.header_line + 1):
-        has_quotes = b'"' in block
-        if has_quotes and b' "' in block and padded_quote.search(block):
-            raise _PaddedQuoteError
         batch = pl.read_csv(header + block, separator=dialect.separator, schema=schema)
+        has_quotes = b'"' in block
+        if has_quotes and any(cells.str.starts_with(" ").any() for cells in batch) and padded_quote.search(block):
+            raise _PaddedQuoteError
         if has_quotes and not quotes_checked and len(batch) != block.count(b"\n") + (block[-1:] != b"\n"):
             # A cell spans lines, or else an unclosed quote ran on to the next quote, which only `_rows` refuses.
             for _ in _rows(file, dialect):

@@ -20,6 +20,7 @@ from twruntime.reading.dialects import (
     has_columns,
     is_json_line,
     raw_parser_for,
+    refuse_headless,
 )
 from twruntime.reading.rawlogs import LineParser
 
@@ -56,6 +57,7 @@ def read_text(file: File, request: Request, cleanup: ExitStack) -> Iterable[Tabl
             return [read_json_lines(file, request)]
     if dialect is None:
         raise InputError(f"{file.name}: there is no header that names the columns")
+    refuse_headless(file.name, dialect, request.names)
     return read_csv(table, dialect, request)
 
 

@@ -18,6 +18,7 @@ SEPARATORS = ",;\t|"
 MOST_TITLE_LINES = 100
 
 _LONGEST_HEADER = 2**20
+_CLOCK = re.compile(r"\d[:.]\d\d[:.]\d\d\b")
 _DECLARED_SEPARATOR = re.compile(r'"?sep=(.)"?[,;\t]*', re.IGNORECASE)
 
 
@@ -71,6 +72,16 @@ def find_dialect(lines: Iterable[str], wanted: Sequence[str]) -> Dialect | None:
 
 def has_columns(header: Sequence[str], wanted: Iterable[str]) -> bool:
     return all(find_column(name, header) is not None for name in wanted)
+
+
+def refuse_headless(origin: str, dialect: Dialect, wanted: Sequence[str]) -> None:
+    """Raise InputError if the best header to be found has no wanted column, and holds a time as no header does."""
+    is_named = any(find_column(name, dialect.header) is not None for name in wanted)
+    if wanted and not is_named and any(map(_CLOCK.search, dialect.header)):
+        raise InputError(
+            f"{origin}: no header names the column {wanted[0]!r}; this looks like a raw log, or a table without a "
+            "header. `timeweaver inspect` suggests a --format or --pattern for a raw log"
+        )
 
 
 def is_json_line(line: str, wanted: Sequence[str], reading: Reading) -> bool:

@@ -16,6 +16,7 @@ from twruntime.reading.dialects import (
     has_columns,
     is_json_line,
     raw_parser_for,
+    refuse_headless,
 )
 from twruntime.reading.jsonlines import decode_line
 from twruntime.reading.lines import MAX_LINE_BYTES, check_length
@@ -164,6 +165,7 @@ class Layout:
             return self._raw(LineParser(self._reading if self._reading.parses_lines else found.raw))
         if found.dialect is None:
             return journal_record if self._reading.format == "journald" else decode_line
+        refuse_headless(self._origin, found.dialect, self._wanted)
         try:
             self._table = DelimitedRows(found.dialect, self._wanted, self.state.table, self._optional)
         except InputError as error:
