@@ -1,7 +1,6 @@
 """Durations as text (`90`, `1.5h`, `250ms`) and as microseconds."""
 
 import re
-from decimal import Decimal
 
 from twruntime.errors import InputError
 
@@ -26,10 +25,12 @@ def parse_duration(text: str) -> int:
         raise InputError(
             f"{text!r} is not a duration; write a number with ms, s, m, h or d attached, such as 90s or 8h"
         )
-    microseconds = Decimal(match[1]) * _UNITS[match[2] or "s"]
+    # Whole numbers, since `decimal` rounds to whatever precision the host program has set.
+    whole, _, decimals = match[1].partition(".")
+    microseconds, rest = divmod(int(whole + decimals) * _UNITS[match[2] or "s"], 10 ** len(decimals))
     if microseconds > MAX_DURATION:
         raise InputError(f"the duration {text} is past the limit; write at most {format_duration(MAX_DURATION)}")
-    if microseconds != int(microseconds):
+    if rest:
         raise InputError(f"the duration {text} is finer than a microsecond; write a multiple of 0.001ms")
     return int(microseconds)
 
@@ -45,4 +46,5 @@ def format_duration(microseconds: int) -> str:
     for unit, size in _UNITS.items():
         if microseconds % size == 0:
             return f"{microseconds // size}{unit}"
-    return f"{Decimal(microseconds) / 1_000}ms"
+    whole, rest = divmod(abs(microseconds), 1_000)
+    return f"{'-' * (microseconds < 0)}{whole}.{rest:03}".rstrip("0") + "ms"

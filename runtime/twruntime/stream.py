@@ -172,10 +172,11 @@ class Stream:
 
     def snapshot(self, changes_only: bool = False) -> bytes:
         """The whole state, or what changed since the last snapshot. The first after a start or a reload is whole."""
-        entities = self._arena.entities
-        if changes_only and self._checksum is not None:
+        # Saving clears the marks of change, so after a failure the next snapshot must be whole.
+        entities, previous, self._checksum = self._arena.entities, self._checksum, None
+        if changes_only and previous is not None:
             snapshot = self._save(compress(range(len(entities.names)), entities.field(reorder.CHANGED)))
-            snapshot.follows, snapshot.dropped = self._checksum, tuple(self._dropped)
+            snapshot.follows, snapshot.dropped = previous, tuple(self._dropped)
             self._saved.update(snapshot.entities)
         else:
             snapshot = self._save(entities.values())

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from msgspec.structs import replace
 
 from tests import naive, strategies
-from twruntime import Monitor, OutOfOrderError, StateError, Stream
+from twruntime import InputError, Monitor, OutOfOrderError, StateError, Stream
 from twruntime.alerts import Alerts
 from twruntime.model import Condition, Group, Member, Pattern, Rule, Ruleset
 from twruntime.streaming import snapshots
@@ -295,6 +295,21 @@ def test_daily_files_sorted_by_entity_lose_no_state(monkeypatch):
     newcomers = [(f"new{number}", *event) for number in range(3000) for event in days[1]]
     stream = Stream(AB, memory=2**24)
     assert len(push(stream, first + newcomers + second).notices + stream.flush().notices) == 3000
+
+
+@both_kernels
+def test_nanoseconds_given_for_microseconds_are_refused(compiled):
+    with pytest.raises(InputError, match=r"row 7: .* microseconds"):
+        Stream(AB, compiled=compiled).push_batch([7], ["h"], [1_700_000_000 * 10**9], [["A"]])
+
+
+def test_a_state_longer_than_a_string_of_msgpack_is_saved_in_pieces(monkeypatch):
+    monkeypatch.setattr(snapshots, "_LONGEST_PIECE", 50)
+    stream = Stream(AB)
+    push(stream, [("h", 0, "A")])
+    data = stream.snapshot()
+    assert max(map(len, msgpack.unpackb(data)["state"])) == 50
+    assert play(Stream.restore(AB, data), [(1, "B")]) == ([1], [])
 
 
 def test_damaged_and_newer_state_is_refused():

@@ -135,6 +135,9 @@ class Arena:
             control[reorder.FOUND] = control[reorder.LATE] = 0
             if status == reorder.SET_BACK:
                 self._reset_clock(events[1][position], events[2][position])
+            elif status == reorder.NOT_A_TIME:
+                row, time = events[0][position], events[2][position]
+                raise InputError(f"row {row}: {time} is not a time in microseconds within the years 1 to 9999")
         return late
 
     def by_arrival(self) -> Iterator[int]:

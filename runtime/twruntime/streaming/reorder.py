@@ -10,6 +10,7 @@ whose firings are due is told: it is tried on a copy of the state, and stays in 
 
 from typing import Any
 
+from twruntime.instants import MAX_TIME, MIN_TIME
 from twruntime.matching.kernel import copy_inputs, step
 
 Integers = Any
@@ -67,7 +68,7 @@ TELL = -2  # Run those of them that its time vouches for, and tell the node if i
 FLUSH = -3  # The same, but run all that are earlier than the node.
 
 # Why `run` returned.
-DONE, FULL, FULL_MIDWAY, SET_BACK = range(4)
+DONE, FULL, FULL_MIDWAY, SET_BACK, NOT_A_TIME = range(5)
 
 _LONGEST_TRIAL = 32  # More strays than this at once are a second clock, and trying them all each time would be slow.
 _STREAK_TO_RESET = 3
@@ -230,6 +231,9 @@ def run(tables: Any, steps: Any, kinds: Integers, chosen: Integers, events: Any,
             bound = time if kind == COMMIT else min(time, heads[head + WITNESSED] + lateness)
             bound = max(bound, time - 1 if kind == FLUSH else floor)
         elif not midway:
+            if not MIN_TIME <= time <= MAX_TIME:
+                control[POSITION] = position
+                return NOT_A_TIME
             if time < floor and is_set_back(control, heads, head, time):
                 control[POSITION] = position
                 return SET_BACK

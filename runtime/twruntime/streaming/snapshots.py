@@ -26,6 +26,9 @@ FORMAT = "timeweaver-state"
 VERSION = 1
 LAYOUT = f"1-{sys.byteorder}"
 
+_LONGEST_PIECE = 2**32 - 1
+"""msgpack has no longer string of bytes, so a larger state is a list of them."""
+
 _LARGEST = 1 << 61
 _Count = Annotated[int, Meta(ge=0, le=_LARGEST)]
 _Moment = Annotated[int, Meta(ge=-_LARGEST, le=_LARGEST)]
@@ -133,9 +136,12 @@ def damaged(reason: str) -> StateError:
 
 def pack(snapshot: Snapshot) -> tuple[bytes, int]:
     """The bytes of a snapshot, and its checksum."""
-    body = msgspec.msgpack.encode(snapshot)
-    checksum = zlib.crc32(body)
-    return msgspec.msgpack.encode({"format": FORMAT, "version": VERSION, "checksum": checksum, "state": body}), checksum
+    body = memoryview(msgspec.msgpack.encode(snapshot))
+    pieces = [body[start : start + _LONGEST_PIECE] for start in range(0, len(body), _LONGEST_PIECE)]
+    checksum, state = zlib.crc32(body), pieces if len(pieces) > 1 else body
+    return msgspec.msgpack.encode(
+        {"format": FORMAT, "version": VERSION, "checksum": checksum, "state": state}
+    ), checksum
 
 
 def unpack(data: bytes | Iterable[bytes], owner: str) -> Snapshot:
@@ -174,6 +180,8 @@ def _read(document: Any, owner: str) -> Snapshot:
     version, body = document.get("version"), document.get("state")
     if type(version) is int and version > VERSION:
         raise StateError(f"the saved state has version {version}, newer than this program's {VERSION}; upgrade it")
+    if isinstance(body, list) and all(isinstance(piece, bytes) for piece in body):
+        body = b"".join(body)
     if version != VERSION or not isinstance(body, bytes) or zlib.crc32(body) != document.get("checksum"):
         raise damaged("its checksum does not match")
     try:
