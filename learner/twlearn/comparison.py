@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+import twdsl
 from twlearn.baselines import BASELINES, UnavailableError
 from twlearn.baselines.rulelists import as_fitted
 from twlearn.learning.learner import learn_prepared
@@ -63,6 +64,8 @@ class Contender:
 
 @dataclass(frozen=True)
 class Comparison:
+    """What `compare` measured. `to_dict` gives `compare --json`, and `to_svg` the plot."""
+
     ruleset: Ruleset
     events: int
     targets: int
@@ -92,7 +95,7 @@ class Comparison:
 
 def compare(
     events: Source,
-    ruleset: Ruleset | None = None,
+    ruleset: twdsl.Rules | None = None,
     *,
     targets: Source | None = None,
     holdout: float = 0.3,
@@ -107,6 +110,8 @@ def compare(
     The baselines are fitted on the data that the ruleset records as learned, and `holdout` matters only where that
     leaves nothing to fit or to measure on. A baseline that cannot run is left out, with a note.
     """
+    if isinstance(events, Ruleset):
+        raise InputError("compare takes the events first, and then the ruleset, which is optional")
     if not 0 < holdout < 1:
         raise InputError(f"a comparison needs held-out data, so the holdout is above 0 and below 1, not {holdout}")
     names = list(dict.fromkeys([baselines] if isinstance(baselines, str) else baselines))
@@ -125,6 +130,7 @@ def compare(
     elif problem or holdout_by:
         raise InputError(f"the ruleset states the problem, so leave out {', '.join(problem) or 'holdout_by'}")
     else:
+        ruleset = twdsl.load(ruleset)
         timeline = load_timeline(ruleset, events, targets, ruleset.features)
         require_targets(timeline, ruleset)
         training, test, notes = _split_as_learned(ruleset, timeline, holdout)

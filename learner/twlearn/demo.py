@@ -71,7 +71,7 @@ def run_demo(
         seed=seed,
         progress=lambda stage, done: progress(stage, 0.05 + 0.8 * done),
     )
-    write_atomically(folder / "rules.tw", learned.text.encode())
+    learned.save(folder / "rules.tw")
     write_atomically(folder / "rules.twb", twruntime.dumps(twdsl.load(folder / "rules.tw")))
 
     progress("replaying unseen switches", 0.85)

@@ -101,6 +101,24 @@ def test_merge_gap_covers_bursts_and_no_more(burst, gap):
     assert choose_merge(incidents(burst), 8 * HOUR) == gap
 
 
+def test_no_gap_is_chosen_that_merges_nothing():
+    pairs = (np.arange(20)[:, None] * 3 * DAY + [0, 3 * HOUR]).ravel()
+    assert choose_merge(Targets(pairs, np.zeros(40, np.uint32)), 8 * HOUR) == 0
+
+
+def test_rules_are_saved_and_measured_by_their_path(alarms, learned, tmp_path):
+    learned.save(tmp_path / "rules.tw")
+    assert twlearn.evaluate(tmp_path / "rules.tw", alarms).later == learned.held_out
+    assert twlearn.compare(alarms, tmp_path / "rules.tw", baselines="every event").targets == learned.held_out.targets
+    assert len(repr(learned)) < 80
+
+
+def test_learning_nothing_says_what_to_try(alarms):
+    notes = "\n".join(twlearn.learn(alarms, **PROBLEM | {"entity": None, "monitoring": 11}, target="<code=FAIL>").notes)
+    assert "all events form one sequence" in notes
+    assert "Try a longer --monitoring" in notes
+
+
 def test_alarm_17_predicts_alarm_16(shared, tmp_path):
     with tarfile.open(shared / "data/huawei_alarms/18V_55N_Wireless.tar.gz") as archive:
         (tmp_path / "Alarm.csv").write_bytes(archive.extractfile("18V_55N_Wireless/Alarm.csv").read())

@@ -1,5 +1,6 @@
 """From events and the alert log of another system to a small ruleset that raises the same alerts."""
 
+import os
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
@@ -21,6 +22,7 @@ from twlearn.search.corpus import Corpus
 from twlearn.search.thresholds import ThresholdSearch
 from twruntime.durations import format_duration
 from twruntime.errors import InputError
+from twruntime.files import write_atomically
 from twruntime.model import Pattern, Ruleset
 from twruntime.source import Reading
 
@@ -42,8 +44,11 @@ class Fidelity:
 
 @dataclass(frozen=True)
 class Distilled:
+    """The rules that `distill` found, and how closely they follow the alerts."""
+
     ruleset: Ruleset
     text: str
+    """The ruleset as a `.tw` file."""
     silence: Silence
     held_out: bool
     """Whether fidelity was measured on data that the search never saw."""
@@ -51,6 +56,10 @@ class Distilled:
     rules: list[Fidelity]
     """Each rule alone."""
     notes: list[str]
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the `.tw` file."""
+        write_atomically(path, self.text.encode())
 
 
 def distill(

@@ -13,7 +13,7 @@ import twdsl
 from twdsl.changes import Changes, find_changes, meaning
 from twlearn.learning.learner import Learned, recommended_top
 from twlearn.learning.preparation import Progress, check_holdout, pose_problem, prepare
-from twlearn.learning.rewriting import Original, Rules, with_alerting
+from twlearn.learning.rewriting import Original, with_alerting
 from twlearn.learning.trials import Trials
 from twlearn.measuring.evaluation import Evaluation, evaluate_timeline
 from twlearn.measuring.measures import curve, measure
@@ -34,8 +34,10 @@ MOST_OLD_RULES = 200
 """The search counts the places of a list in one byte."""
 
 
-@dataclasses.dataclass(frozen=True)
+@dataclasses.dataclass(frozen=True, repr=False)
 class Improved(Learned):
+    """What `improve` found, beside the rules that it started from."""
+
     old_training: Evaluation
     old_held_out: Evaluation | None
     """The old rules on the same data and the same problem as the new."""
@@ -43,7 +45,7 @@ class Improved(Learned):
 
 
 def improve(
-    rules: Rules,
+    rules: twdsl.Rules,
     events: Source,
     *,
     targets: Source | None = None,

@@ -1,5 +1,6 @@
 """From events to a ruleset: state the problem, set data aside, search, and measure the result."""
 
+import os
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import get_args
@@ -18,18 +19,22 @@ from twlearn.problem.statement import Names
 from twlearn.reading import Source
 from twlearn.search.methods import Method, find_rules
 from twruntime.errors import InputError
+from twruntime.files import write_atomically
 from twruntime.model import Pattern, Rule, Ruleset
 from twruntime.operating import with_top
 from twruntime.source import Reading
 
+_LOW_CEILING = 0.5
 _HOW_TO_EDIT = (
     "A rule alerts if its place is within the operating point, or if it has none, as when you add it.",
     "Editing a rule voids its figures; `timeweaver evaluate --update` measures them again.",
 )
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Learned:
+    """The rules that `learn` found, and how they did on the training and on the held-out data."""
+
     ruleset: Ruleset
     text: str
     """The ruleset as a `.tw` file."""
@@ -37,6 +42,16 @@ class Learned:
     held_out: Evaluation | None
     notes: list[str]
     """What was decided for the user, and what they should know."""
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the `.tw` file."""
+        write_atomically(path, self.text.encode())
+
+    def __repr__(self) -> str:
+        area = f"held-out area {self.held_out.area:.3f}" if self.held_out else f"training area {self.training.area:.3f}"
+        return (
+            f"<{type(self).__name__}: {len(self.ruleset.rules)} rules, {self.training.alerts.rules} alerting, {area}>"
+        )
 
 
 def learn(
@@ -99,6 +114,8 @@ def conclude(
     ruleset = with_figures(ruleset, measured or fit, "held_out" if measured else "training")
     verdict = _verdict(fit, measured)
     notes += verdict
+    if not fit.alerts.rules:
+        notes.append(_next_step(fit))
     if rules and measured is None:
         notes.append(TRAINING_FIGURES_NOTE)
     header = [f"Learned by Timeweaver with seed {seed}.", *(_HOW_TO_EDIT if rules else ()), *verdict]
@@ -109,6 +126,18 @@ def recommended_top(points: Sequence[Measures], events: int) -> int:
     """The fewest top rules with the best F1 on this curve, short of firing on all of the `events`."""
     scores = [0.0, *(point.f1 for point in points if point.predictions < events)]
     return scores.index(max(scores))
+
+
+def _next_step(training: Evaluation) -> str:
+    if (ceiling := training.recall_ceiling or 0) < _LOW_CEILING:
+        return (
+            f"Only {ceiling:.0%} of the targets have any event in their prediction period, and no rule can predict the "
+            "others. Try a longer --monitoring, a shorter --warning or a coarser --entity."
+        )
+    return (
+        "Try other --features, a finer or coarser --entity, or other --warning and --monitoring times. "
+        "`timeweaver inspect --target` shows how long before the targets there are events."
+    )
 
 
 def _verdict(training: Evaluation, held_out: Evaluation | None) -> list[str]:

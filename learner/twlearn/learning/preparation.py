@@ -102,7 +102,8 @@ def merge_bursts(problem: Ruleset, timeline: Timeline, notes: list[str]) -> tupl
 def feature_notes(problem: Ruleset, timeline: Timeline) -> list[str]:
     unmasked = (name for name in problem.features if name not in timeline.events.reading.mask)
     profiles = [profile(name, timeline.events.columns[name]) for name in unmasked]
-    return advice(profiles) + giveaways(timeline, problem.features)
+    pooled = "No --entity names the host or machine, so all events form one sequence."
+    return [pooled] * (not problem.entity) + advice(profiles) + giveaways(timeline, problem.features)
 
 
 def hold_out(timeline: Timeline, holdout: float, holdout_by: HoldoutBy, notes: list[str]) -> Split:

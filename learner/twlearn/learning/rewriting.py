@@ -1,7 +1,6 @@
 """Writing changed rules back into the document that they came from, so that all else stays as it was written."""
 
 import dataclasses
-import os
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, replace
 from typing import Any
@@ -11,11 +10,9 @@ import msgspec
 import twdsl
 from twdsl import ast
 from twdsl.decompiler import spell, to_annotation
+from twdsl.loading import Rules, name_of, read
 from twruntime.model import Rule, Ruleset
 from twruntime.operating import alerting_rules
-
-Rules = str | os.PathLike[str] | Ruleset
-"""A `.tw` or `.twb` file, or a ruleset. Only a `.tw` file has tests."""
 
 Statements = list[ast.Statement]
 
@@ -27,10 +24,10 @@ class Original:
 
     @classmethod
     def of(cls, rules: Rules) -> "Original":
-        if isinstance(rules, Ruleset) or os.fspath(rules).lower().endswith(".twb"):
-            ruleset = rules if isinstance(rules, Ruleset) else twdsl.load(rules)
-            return cls(twdsl.to_document(ruleset), ruleset)
-        document = twdsl.parse(twdsl.read_text(rules), os.fspath(rules))
+        content = read(rules)
+        if isinstance(content, Ruleset):
+            return cls(twdsl.to_document(content), content)
+        document = twdsl.parse(content, name_of(rules))
         return cls(document, twdsl.compile_document(document))
 
     def __post_init__(self) -> None:

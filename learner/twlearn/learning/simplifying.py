@@ -8,7 +8,8 @@ from itertools import count, pairwise
 import numpy as np
 from msgspec.structs import replace
 
-from twlearn.learning.rewriting import Original, Rules, with_alerting
+from twdsl import Rules
+from twlearn.learning.rewriting import Original, with_alerting
 from twlearn.learning.trials import Trials
 from twlearn.measuring.evaluation import evaluate_timeline
 from twlearn.measuring.recording import measure_unseen, with_figures
@@ -50,6 +51,8 @@ class Row:
 
 @dataclass(frozen=True)
 class Simplified:
+    """Ever smaller forms of a ruleset, a row for each."""
+
     rows: list[Row]
     """Row 0 is the original."""
     recommended: int

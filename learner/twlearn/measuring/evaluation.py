@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+import twdsl
 from twlearn.matching.firings import Firings, find_firings
 from twlearn.measuring import measures
 from twlearn.measuring.measures import LeadTimes, Measures
@@ -71,6 +72,8 @@ class AlertFigures:
 
 @dataclass(frozen=True)
 class Evaluation:
+    """How well a ruleset predicts: rule by rule, together, and as deployed. `to_dict` gives `evaluate --json`."""
+
     events: int
     targets: int
     curve: list[Measures]
@@ -130,7 +133,7 @@ class Evaluation:
 
 
 def evaluate(
-    ruleset: Ruleset,
+    rules: twdsl.Rules,
     events: Source,
     targets: Source | None = None,
     *,
@@ -141,6 +144,7 @@ def evaluate(
 
     A stretch without targets is valid input, and only draws a warning.
     """
+    ruleset = twdsl.load(rules)
 
     def load_whole() -> tuple[Timeline, Firings, ValueCounts]:
         timeline = load_timeline(ruleset, events, targets)

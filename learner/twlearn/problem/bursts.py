@@ -23,4 +23,6 @@ def excess_repeats(rows: Targets, merge: int, monitoring: int) -> float:
 def choose_merge(rows: Targets, monitoring: int) -> int:
     """The shortest round gap that leaves few repeats. It stays well below the monitoring time, as merging chains."""
     gaps = [gap for gap in _GAPS if 4 * gap <= monitoring]
-    return next((gap for gap in gaps if excess_repeats(rows, gap, monitoring) <= _TOLERATED_REPEATS), gaps[-1])
+    enough = next((gap for gap in gaps if excess_repeats(rows, gap, monitoring) <= _TOLERATED_REPEATS), gaps[-1])
+    # Where no gap is enough, a longer one is chosen only if it merges more.
+    return next(gap for gap in gaps if len(rows.merged(gap)) == len(rows.merged(enough)))

@@ -48,7 +48,7 @@ def giveaways(timeline: Timeline, features: Sequence[str]) -> list[str]:
                 notes[name] = (
                     f"{name} may give the answer away: {twdsl.test_text(test, features)} comes before "
                     f"{predicted.sum():,} of the {len(predicted):,} targets and hardly ever otherwise. "
-                    "If it is filled in afterwards, leave it out of --features."
+                    "Keep it if that is a true precursor; leave it out of --features if it is filled in afterwards."
                 )
     return list(notes.values())
 

@@ -10,6 +10,7 @@ from functools import partial
 import numpy as np
 from pyspark.sql import DataFrame
 
+import twdsl
 from twlearn.matching.firings import Firings, find_firings
 from twlearn.measuring.evaluation import Evaluation, evaluate_tally, warn_without_targets
 from twlearn.measuring.tally import Tally
@@ -25,7 +26,7 @@ from twruntime.validation import validate
 
 
 def evaluate(
-    rules: Ruleset,
+    rules: twdsl.Rules,
     dataframe: DataFrame,
     targets: DataFrame | Source | None = None,
     order_by: str | None = None,
@@ -35,7 +36,7 @@ def evaluate(
     skip_bad_rows: bool = False,
 ) -> Evaluation:
     """What `twlearn.evaluate` gives, with events of equal time ordered as by `score`."""
-    validate(rules)
+    validate(rules := twdsl.load(rules))
     span, listed = LearnedSpan.of(rules), on_driver(targets)
     rows = read_rows(dataframe, rules, columns_needed(rules, listed), order_by, skip_bad_rows)
     first, stop = window_bounds(start, end, rows.reading)

@@ -13,6 +13,7 @@ import pyarrow as pa
 from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as sql
 
+import twdsl
 from twlearn.events import Events
 from twlearn.matching.firings import find_firings
 from twlearn.matching.scoring import firings_csv, texts_of
@@ -30,7 +31,7 @@ _MOST_NEGATED_TESTS = 8
 
 
 def score(
-    rules: Ruleset, dataframe: DataFrame, order_by: str | None = None, *, skip_bad_rows: bool = False
+    rules: twdsl.Rules, dataframe: DataFrame, order_by: str | None = None, *, skip_bad_rows: bool = False
 ) -> DataFrame:
     """Every firing of every rule as `time`, `entity`, `rule` and the column `order_by`, in no particular order.
 
@@ -44,7 +45,7 @@ def score(
 
 
 def score_as_csv(
-    rules: Ruleset, dataframe: DataFrame, order_by: str | None = None, *, skip_bad_rows: bool = False
+    rules: twdsl.Rules, dataframe: DataFrame, order_by: str | None = None, *, skip_bad_rows: bool = False
 ) -> Iterator[bytes]:
     """`score` as pieces of whole lines, by time, entity, `order_by` and rule. The driver holds a partition at most."""
     firings, carried = _firings(rules, dataframe, order_by, skip_bad_rows)
@@ -58,8 +59,8 @@ def score_as_csv(
         yield from (bytes(piece[0]) for piece in pieces)
 
 
-def _firings(ruleset: Ruleset, dataframe: DataFrame, order_by: str | None, skip: bool) -> tuple[DataFrame, list[str]]:
-    validate(ruleset)
+def _firings(rules: twdsl.Rules, dataframe: DataFrame, order_by: str | None, skip: bool) -> tuple[DataFrame, list[str]]:
+    validate(ruleset := twdsl.load(rules))
     if order_by and order_by.strip().lower() in ("time", "entity", "rule"):
         raise InputError(f"the firings have a column {order_by!r} of their own; rename the one that orders the events")
     rows = read_rows(dataframe, ruleset, None, order_by, skip)
