@@ -168,6 +168,22 @@ def test_date_order():
         assert read(clear, (), date_order="mdy").times[0] == 12 * 86_400e6
 
 
+@pytest.mark.parametrize(
+    "content",
+    [
+        b",t,host,code\n0,1,a,x\n1,2,a,x\n",
+        b"t,host,code\n1,a,x\n2,a,x,stray\n3,a,x\n",
+        b"Made,today,\nt,host,code\n1,a,x\n2,a,x\n",
+        b"t;host;code\n1;a;w,x,y,z\n2;a;x\n",
+        b"t,host,code\n1,a,\n2,a,\n",
+        b"t,host,code\n2024-03-01T12:00:00,a,link down\n",
+    ],
+)
+@pytest.mark.filterwarnings("ignore:skipped")
+def test_the_header_is_found_with_no_name_to_look_for(content):
+    assert list(read_columns(Input(saved(content), skip_bad_rows=True), Reading()))[-3:] == ["t", "host", "code"]
+
+
 def test_columns_before_their_roles_are_known():
     columns = read_columns(saved(b"Title\nt;note\n5;link 7 down\n"), Reading(mask=("note",)))
     assert {name: texts(column) for name, column in columns.items()} == {"t": ["5"], "note": ["link # down"]}

@@ -44,7 +44,8 @@ def read_text(file: File, request: Request, cleanup: ExitStack) -> Iterable[Tabl
     table = file if is_wide else _in_utf8(file, encoding, cleanup)
     dialect = find_dialect(first_lines(table), request.names)
     if not (required and dialect and has_columns(dialect.header, required)):
-        if parser := next(filter(None, (raw_parser_for(line, required, reading) for line in filled)), None):
+        parsers = (raw_parser_for(line, required, reading) for line in filled if required or reading.parses_lines)
+        if parser := next(filter(None, parsers), None):
             return [read_raw_log(file, parser, request)]
         if "\0" in first[:1024]:
             raise InputError(f"{file.name}: this is not text, Parquet or xlsx; save it as one of them")

@@ -3,6 +3,7 @@
 import codecs
 import csv
 import re
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 
@@ -47,12 +48,13 @@ def find_encoding(head: bytes) -> str:
 def find_dialect(lines: Iterable[str], wanted: Sequence[str]) -> Dialect | None:
     """Find the header among a file's first lines: the first with all wanted columns, or else with the most.
 
-    Where none has any, it is the first of the widest lines. Only blank lines give None.
+    Where none has any, it is the first that is as wide as most lines are. Only blank lines give None.
 
     >>> find_dialect(["Alarms, March", "", "Time;Host", "1;a"], ["time", "host"])
     Dialect(separator=';', header_line=2, header=('Time', 'Host'))
     """
-    best, best_rank, separators = None, (0, 0), SEPARATORS
+    candidates: list[tuple[int, Dialect]] = []
+    separators = SEPARATORS
     for number, line in zip(range(MOST_TITLE_LINES + 1), lines, strict=False):
         line = line.rstrip("\r\n")[:_LONGEST_HEADER]
         if declared := _DECLARED_SEPARATOR.fullmatch(line):
@@ -61,13 +63,29 @@ def find_dialect(lines: Iterable[str], wanted: Sequence[str]) -> Dialect | None:
         for separator in separators:
             with suppress(csv.Error, ValueError):
                 header = next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])
-                found = sum(find_column(name, header) is not None for name in wanted)
-                rank = (found, sum(bool(cell.strip()) for cell in header))
-                if rank > best_rank:
-                    best, best_rank = Dialect(separator, number, tuple(header)), rank
-        if wanted and best_rank[0] == len(wanted):
+                if _width(header):
+                    candidates.append((count_columns(header, wanted), Dialect(separator, number, tuple(header))))
+        if wanted and any(found == len(wanted) for found, _ in candidates[-len(separators) :]):
             break
-    return best
+    if not candidates:
+        return None
+    found, best = max(candidates, key=lambda it: (it[0], _width(it[1].header)))
+    return best if found else _first_of_usual_width([dialect for _, dialect in candidates])
+
+
+def _first_of_usual_width(lines: Sequence[Dialect]) -> Dialect:
+    shapes = Counter((it.separator, _width(it.header)) for it in lines)
+    separator, width = max(shapes, key=lambda shape: (shape[1] > 1, shapes[shape], shape[1]))
+    return next(it for it in lines if it.separator == separator and _width(it.header) >= width)
+
+
+def _width(cells: Sequence[str]) -> int:
+    """Up to the last filled cell, as a spreadsheet pads its titles."""
+    return next((at for at in range(len(cells), 0, -1) if cells[at - 1].strip()), 0)
+
+
+def count_columns(header: Sequence[str], wanted: Iterable[str]) -> int:
+    return sum(find_column(name, header) is not None for name in wanted)
 
 
 def has_columns(header: Sequence[str], wanted: Iterable[str]) -> bool:
@@ -76,8 +94,7 @@ def has_columns(header: Sequence[str], wanted: Iterable[str]) -> bool:
 
 def refuse_headless(origin: str, dialect: Dialect, wanted: Sequence[str]) -> None:
     """Raise InputError if the best header to be found has no wanted column, and holds a time as no header does."""
-    is_named = any(find_column(name, dialect.header) is not None for name in wanted)
-    if wanted and not is_named and any(map(_CLOCK.search, dialect.header)):
+    if wanted and not count_columns(dialect.header, wanted) and any(map(_CLOCK.search, dialect.header)):
         raise InputError(
             f"{origin}: no header names the column {wanted[0]!r}; this looks like a raw log, or a table without a "
             "header. `timeweaver inspect` suggests a --format or --pattern for a raw log"

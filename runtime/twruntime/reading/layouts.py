@@ -11,6 +11,7 @@ from twruntime.reading.delimited import DelimitedRows, TableState
 from twruntime.reading.dialects import (
     MOST_TITLE_LINES,
     Dialect,
+    count_columns,
     find_dialect,
     find_encoding,
     has_columns,
@@ -147,7 +148,7 @@ class Layout:
         return self._count_wanted(above) > 1 and not self._count_wanted(row)
 
     def _count_wanted(self, dialect: Dialect) -> int:
-        return sum(find_column(name, dialect.header) is not None for name in self._wanted)
+        return count_columns(dialect.header, self._wanted)
 
     def _settle(self) -> Format:
         dialect = find_dialect(self._texts, self._wanted)

@@ -25,7 +25,7 @@ _SYSLOG = (
     r"(?:<(?P<priority>\d{1,3})>)? ?"
     # Some devices add the year. A host of such a name is told by the program that follows.
     r"(?P<time>[A-Za-z]{3} {1,2}\d\d? \d\d:\d\d:\d\d(?:\.\d++)?(?: (?:19|20)\d\d(?= [^\s\[]++(?<!:) ))?"
-    r"|\d{4}-\d\d-\d\dT\S++) ++"
+    r"|\d{4}-\d\d-\d\dT[\d:]++(?:[.,]\d++)?(?:[Zz]|[+-][\d:]++)?) ++"
     r"(?:(?P<host>\S++)(?<![^:]:)(?: ++|$))?"
     r"(?:(?P<program>[^\s:\[]++)(?:\[(?P<pid>[^\]\s]*+)\](?:: ?| |$)|:(?: |$)))?(?P<message>.*)"
 )
