@@ -17,7 +17,7 @@ from twlearn.measuring.recording import TRAINING_FIGURES_NOTE, with_figures
 from twlearn.measuring.uncertainty import probability_interval
 from twlearn.problem.statement import Names
 from twlearn.problem.timeline import Timeline
-from twlearn.reading import Source
+from twlearn.reading import Source, with_preset
 from twlearn.search.corpus import Corpus
 from twlearn.search.thresholds import ThresholdSearch
 from twruntime.durations import format_duration
@@ -84,7 +84,7 @@ def distill(
         raise InputError("the tolerance and the silence are durations of 0 or more")
     progress("reading", 0.0)
     monitoring = tolerance if in_microseconds(tolerance) else "0.001ms"
-    posed = pose_problem(features, 0, monitoring, time, entity, merge=0, reading=reading)
+    posed = pose_problem(features, 0, monitoring, time, entity, merge=0, reading=with_preset(events, reading))
     prepared = prepare(posed, events, alerts, holdout)
     problem, whole, notes = prepared.problem, prepared.timeline, prepared.notes
     patterns, quiet = _search(prepared.training, problem.features, given, progress)

@@ -16,7 +16,7 @@ from twlearn.measuring.recording import TRAINING_FIGURES_NOTE, with_figures
 from twlearn.problem.holdout import HoldoutBy
 from twlearn.problem.spans import LearnedSpan
 from twlearn.problem.statement import Names
-from twlearn.reading import Source
+from twlearn.reading import Source, with_preset
 from twlearn.search.methods import Method, find_rules
 from twruntime.errors import InputError
 from twruntime.files import write_atomically
@@ -80,7 +80,7 @@ def learn(
     if method not in get_args(Method):
         raise InputError(f"the method is {' or '.join(get_args(Method))}, not {method}")
     progress("reading", 0.0)
-    problem = pose_problem(features, warning, monitoring, time, entity, target, merge, reading)
+    problem = pose_problem(features, warning, monitoring, time, entity, target, merge, with_preset(events, reading))
     return learn_prepared(prepare(problem, events, targets, holdout, holdout_by), method, seed, progress)
 
 

@@ -16,12 +16,10 @@ from twlearn.reading.table import Request, Table, bad_row
 from twlearn.reading.times import python_cells, split_seconds, usual_times
 from twruntime.errors import AmbiguousDateError, InputError
 from twruntime.reading.clocks import RepeatedHours, Years
-from twruntime.reading.daynumbers import is_like_day_numbers, refuse_day_numbers
+from twruntime.reading.daynumbers import TIMES_CHECKED, refuse_day_numbers
 from twruntime.reading.spellings import DateOrder, date_order_of
 from twruntime.reading.times import TimeReader
 from twruntime.source import Reading
-
-_DAY_NUMBERS_CHECKED = 1_000
 
 
 class StreamTimes:
@@ -78,14 +76,9 @@ class StreamTimes:
                 f"{self.reading.zone}, and their order does not tell which is meant; the earlier is taken"
             )
         if is_new_file and not self.reading.time_unit:
-            head = times[:_DAY_NUMBERS_CHECKED].tolist()
+            head = times[:TIMES_CHECKED].tolist()
             refuse_day_numbers(table.origin, [head[row] for row in set(range(len(head))).difference(bad)])
         return times, bad
-
-
-def could_be_day_numbers(times: Times) -> bool:
-    """For when only a few of the times are at hand."""
-    return is_like_day_numbers(times.tolist())
 
 
 def read_times(column: Column, reading: Reading) -> Times:

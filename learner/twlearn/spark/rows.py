@@ -15,13 +15,13 @@ from pyspark.sql import functions as sql
 from twlearn import events
 from twlearn.reading.lettercase import CaseMisses
 from twlearn.reading.table import Request, bad_row, positions_of
-from twlearn.reading.timecolumns import could_be_day_numbers
 from twlearn.spark.cells import read_cells
 from twlearn.spark.files import FILE_ORDER, shown_path
 from twlearn.spark.sessions import plain_errors
 from twruntime.durations import SECOND
 from twruntime.errors import InputError, TimeweaverWarning
 from twruntime.model import Ruleset
+from twruntime.reading.daynumbers import TIMES_CHECKED, refuse_day_numbers
 from twruntime.reading.records import no_such_column
 from twruntime.source import Reading
 
@@ -71,12 +71,8 @@ def read_rows(
         if any(group["fatal"] or (group["unread"] and not skip_bad_rows) for group in groups):
             fatal = any(group["fatal"] for group in groups)
             raise _first_fault(raw, ruleset, features, reading, fatal)
-    times = [group[name] for group in groups for name in ("first", "last", "fractional") if group[name] is not None]
-    if not reading.time_unit and could_be_day_numbers(np.array(times, np.int64)):
-        raise InputError(
-            f"{_ORIGIN}: the times could be a spreadsheet's day numbers or seconds; "
-            "give --time-unit excel or --time-unit s"
-        )
+    if not reading.time_unit and any(group["fractional"] is not None for group in groups):
+        refuse_day_numbers(_ORIGIN, [row[0] for row in frame.select("time").dropna().head(TIMES_CHECKED)])
     kept = [group for group in groups if not (group["unread"] or group["nameless"])]
     for note in *_notes_on_skips(groups, ruleset), *_notes_on_case(kept, ruleset, features):
         warnings.warn(note, TimeweaverWarning, stacklevel=3)
@@ -142,8 +138,6 @@ def _survey(frame: DataFrame, ruleset: Ruleset, features: tuple[str, ...]) -> li
     faults = time.isNull().alias("unread"), sql.col("entity").isNull().alias("nameless"), "fatal", "date_order"
     groups = frame.groupBy(*faults, *misses).agg(
         sql.count("*").alias("rows"),
-        sql.min(time).alias("first"),
-        sql.max(time).alias("last"),
         sql.max(sql.when(time % SECOND != 0, time)).alias("fractional"),
     )
     return groups.collect()

@@ -8,20 +8,21 @@ from twruntime.errors import InputError
 _FIRST, _LAST = 32_874 * SECOND, 54_789 * SECOND
 """The years 1990 to 2050, read as seconds."""
 
+TIMES_CHECKED = 1_000
 _LEAST_EVIDENCE = 3
 _SECONDS_IN_DAY = 86_400
 
 
 def refuse_day_numbers(origin: str, times: Collection[int]) -> None:
     """Raise InputError if a source's first times, read with no unit given, are like day numbers."""
-    if is_like_day_numbers(times):
+    if _is_like_day_numbers(times):
         raise InputError(
             f"{origin}: the times could be a spreadsheet's day numbers or seconds; "
             "give --time-unit excel or --time-unit s"
         )
 
 
-def is_like_day_numbers(times: Collection[int]) -> bool:
+def _is_like_day_numbers(times: Collection[int]) -> bool:
     if not all(_FIRST <= time <= _LAST for time in times):
         return False
     # Seconds are written with up to three decimals, or with any digits at all. A time of day needs more, and is a

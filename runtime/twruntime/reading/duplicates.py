@@ -27,7 +27,7 @@ class Duplicates:
         self._seen = {digest for digest, _, _ in _ROW.iter_unpack(log)}
         self._limit = 2 * LATEST_ROWS
 
-    def repeats(self, record: Record, entity: str = "", time: int = 0) -> bool:
+    def repeats(self, record: Record, entity: str, time: int) -> bool:
         cells = sorted((name, text) for name, raw in record.items() if (text := value_text(raw)) is not None)
         digest = blake2b(ascii(cells).encode(), digest_size=8).digest()
         if digest in self._seen:

@@ -16,7 +16,6 @@ from twruntime.durations import DAY, SECOND
 from twruntime.errors import InputError
 from twruntime.instants import EPOCH, MAX_TIME, MICROSECOND, MIN_TIME, NAIVE_EPOCH
 from twruntime.reading.clocks import RepeatedHours, Years
-from twruntime.reading.spellings import date_order_of as date_order_of
 from twruntime.reading.spellings import read_formatted, read_iso, read_spelled
 from twruntime.source import Reading
 

@@ -14,6 +14,8 @@ from twruntime.model import Ruleset
 from twruntime.reading.attributes import Attributes
 from twruntime.reading.blocks import BlockReader
 from twruntime.reading.columns import ABSENT, KeyFinder
+from twruntime.reading.daynumbers import TIMES_CHECKED, refuse_day_numbers
+from twruntime.reading.dialects import MOST_TITLE_LINES
 from twruntime.reading.duplicates import Duplicates
 from twruntime.reading.jsonlines import decode_line
 from twruntime.reading.layouts import Batches, Layout, LayoutState
@@ -145,6 +147,8 @@ class Feed:
         else:
             batch, rows = self._line_by_line(first, lines)
             distinct = [set(column) for column in batch.columns]
+        if self._finite and first <= MOST_TITLE_LINES + 2 and not self.events and not self._reading.time_unit:
+            refuse_day_numbers(self._origin, batch.times[:TIMES_CHECKED])
         self.events += len(batch.times)
         for place, value, message in self._case.check(distinct):
             self._rejects.report(f"{self._origin}:{batch.numbers[batch.columns[place].index(value)]}: {message}")
@@ -170,7 +174,7 @@ class Feed:
                 entity = reader.entity(record)
                 if entity is None:
                     self._reject(NO_ENTITY, number, line, self._why_no_entity(record, bool(self.events or events)))
-                elif not (duplicates and duplicates.repeats(record)):
+                elif not (duplicates and duplicates.repeats(record, entity, moment)):
                     if attributes:
                         record.update(attributes.of(entity))
                     start = layout.start_of_row(number)

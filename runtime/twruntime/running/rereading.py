@@ -4,7 +4,7 @@ from twruntime.errors import AmbiguousDateError, InputError
 from twruntime.reading.columns import ABSENT, KeyFinder
 from twruntime.reading.jsonlines import decode_line
 from twruntime.reading.layouts import Batches, Layout
-from twruntime.reading.times import date_order_of
+from twruntime.reading.spellings import date_order_of
 
 
 def count_rows(layout: Layout, batches: Batches) -> int:
