@@ -217,7 +217,7 @@ def _table(title: str, rows: dict[str, dict[str, Any]]) -> Iterator[str]:
 
 def main(argv: Sequence[str] | None = None) -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("folder", metavar="DATA_FOLDER", type=Path, help="laid out as docs/compare.md says")
+    parser.add_argument("folder", metavar="DATA_FOLDER", type=Path, help="laid out as docs/learning-results.md says")
     parser.add_argument(
         "--tasks",
         nargs="+",

@@ -59,7 +59,7 @@ def live(count: int, rules: int) -> None:
     before = peak_megabytes()
     for start in range(0, count, 10_000):
         rows = range(start, min(count, start + 10_000))
-        for moment in 0, 5 * _SECOND:
+        for moment in 0, 5 * _SECOND, 10 * _SECOND:
             stream.push_batch(rows, [f"h{row}" for row in rows], [moment] * len(rows), [[first] * len(rows)])
     grown = peak_megabytes() - before
     print(

@@ -3,6 +3,7 @@
 import ast
 import subprocess
 import sys
+import tomllib
 from graphlib import TopologicalSorter
 from pathlib import Path
 
@@ -52,6 +53,12 @@ def test_parts_of_a_package_form_no_cycle(package):
         if top == package and imported in parts and imported != importer:
             order.add(importer, imported)
     assert len(list(order.static_order())) > 5
+
+
+def test_full_distribution_asks_for_what_the_runtime_does():
+    full, edge = (tomllib.loads((ROOT / each / "pyproject.toml").read_text())["project"] for each in (".", "runtime"))
+    assert {*edge["dependencies"], *edge["optional-dependencies"]["jit"]} <= set(full["dependencies"])
+    assert all(full[key] == edge[key] for key in ("version", "requires-python", "classifiers"))
 
 
 def test_runtime_names_no_parser_or_data_frame_library():

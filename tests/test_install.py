@@ -3,6 +3,7 @@
 import json
 import os
 import random
+import shlex
 import shutil
 import subprocess
 import sys
@@ -20,6 +21,15 @@ VARIED_RULES = f"""{RULES}
 rule next = 9s: <A> . <B>
 rule burst = 20s: <C>{{2}} | <[A,D]>
 rule uncleared = 30s: <A> * !<B> * <C> unless <D> within 4s
+"""
+BGL_PROBLEM = r"""
+--pattern '^(?P<time>\S+) (?P<midplane>R\w\w-M\d)?\S* \S+ \S+ \S+ (?P<message>.*)' --mask message
+--time time --entity midplane --features message --target '<message="Error: unable to mount filesystem">'
+--warning 1m --monitoring 1d
+"""
+BGL_EDIT = """
+rule panics = 1h: <"rts panic! - stopping execution">{2}
+test twice for panics { 0s <"rts panic! - stopping execution">{2} fires }
 """
 TWRUN_IF_COMPILED = """
 import gc, sys, twruntime.twrun, twruntime.matching.warmup
@@ -135,15 +145,33 @@ def firings_of(*command, cwd, **variables):
     return sorted((firing["row"], firing["entity"], firing["rule"]) for firing in map(json.loads, lines))
 
 
-def test_runtime_installs_alone_and_fires_as_the_full_product(source, full_firings, tmp_path):
-    programs = install(source / "runtime", tmp_path)
-    installed = {
-        package["name"] for package in json.loads(run(programs / "pip", "list", "--format=json", cwd=tmp_path))
-    }
+@pytest.fixture(scope="module")
+def edge(source, tmp_path_factory):
+    return install(source / "runtime", tmp_path_factory.mktemp("edge"))
+
+
+def test_raw_log_becomes_edited_and_tested_rules_that_alert_on_the_edge(from_wheel, edge, shared, tmp_path):
+    def timeweaver(command):
+        return run(from_wheel / "timeweaver", *shlex.split(command), cwd=tmp_path)
+
+    shutil.copy(shared / "data/bgl_fatal/Best.full-loc.xz", tmp_path / "log.xz")
+    timeweaver(f"learn log.xz {BGL_PROBLEM} -o rules.tw")
+    timeweaver("review rules.tw log.xz")
+    with (tmp_path / "rules.tw").open("a") as rules:
+        rules.write(BGL_EDIT)
+    assert "1 test passed" in timeweaver("test rules.tw")
+    timeweaver("compile rules.tw")
+    alerts = [json.loads(line) for line in run(edge / "twrun", "rules.twb", "log.xz", cwd=tmp_path).splitlines()]
+    assert len(alerts) == json.loads(timeweaver("evaluate rules.tw log.xz --json"))["alerts"]["count"]
+    assert "panics" in {alert["rule"] for alert in alerts}
+
+
+def test_runtime_installs_alone_and_fires_as_the_full_product(edge, full_firings, tmp_path):
+    installed = {package["name"] for package in json.loads(run(edge / "pip", "list", "--format=json", cwd=tmp_path))}
     assert "timeweaver-runtime" in installed
     assert not installed & {"lark", "polars", "numba", "numpy"}
-    assert firings_of(programs / "twrun", cwd=tmp_path) == full_firings
-    run(programs / "python", "-c", "import prometheus_client, twruntime.sinks.courier", cwd=tmp_path)
+    assert firings_of(edge / "twrun", cwd=tmp_path) == full_firings
+    run(edge / "python", "-c", "import prometheus_client, twruntime.sinks.courier", cwd=tmp_path)
 
 
 def test_jit_extra_compiles_the_kernel_where_no_cache_can_be_written(source, full_firings, tmp_path):

@@ -41,7 +41,7 @@ def test_stream_state(release):
     stream = twruntime.Stream.restore(ruleset, (release / "stream.state").read_bytes())
     notices = [notice for event in later_events(release) for notice in stream.push(event).notices]
     notices += stream.flush().notices
-    assert sorted((entity, ruleset.rules[rule].name) for _, entity, _, rule in notices) == ALERTS
+    assert sorted((notice.entity, notice.rule) for notice in notices) == ALERTS
 
 
 def test_twrun_state_folder(release, tmp_path):

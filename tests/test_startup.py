@@ -79,8 +79,6 @@ def test_help_and_the_bare_package_import_no_heavy_library():
 
 
 def test_every_export_resolves_and_no_module_hides_one():
-    import twlearn.review.page
-
     assert [name for name in twlearn.__all__ if isinstance(getattr(twlearn, name), ModuleType)] == []
 
 

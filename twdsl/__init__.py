@@ -5,12 +5,12 @@
 
 from typing import TYPE_CHECKING
 
-from twdsl.annotating import annotate_rules
 from twdsl.checking import Checked, check, check_text
 from twdsl.compiler import compile_document, compile_pattern, compile_test, compile_text
 from twdsl.decompiler import pattern_text, test_text, to_document, to_text
 from twdsl.diagnostics import CompileError, Diagnostic, ParseError, SourceError
-from twdsl.editing import fmt, format_file, format_text, show
+from twdsl.editing import fmt, format_text, show
+from twdsl.english import describe_rules
 from twdsl.loading import Rules, compile, load, read_text
 from twdsl.parser import parse, parse_pattern
 from twdsl.printer import format_document
@@ -24,7 +24,6 @@ __all__ = [
     "Report",
     "Rules",
     "SourceError",
-    "annotate_rules",
     "check",
     "check_text",
     "compile",
@@ -33,9 +32,9 @@ __all__ = [
     "compile_pattern",
     "compile_test",
     "compile_text",
+    "describe_rules",
     "fmt",
     "format_document",
-    "format_file",
     "format_text",
     "junit_xml",
     "load",

@@ -46,6 +46,7 @@ def compile_document(document: ast.Document) -> model.Ruleset:
 
 
 def compile_pattern(pattern: ast.Pattern, features: Sequence[str]) -> model.Pattern:
+    """The meaning of a parsed pattern, over these features."""
     compiler = PatternCompiler(features)
     compiled = compiler.pattern(pattern)
     compiler.problems.raise_any()

@@ -33,6 +33,7 @@ def test_text(test: model.Test, features: Sequence[str]) -> str:
 
 
 def to_document(ruleset: model.Ruleset, header: Sequence[str] = ()) -> ast.Document:
+    """The AST that `to_text` spells."""
     settings, annotations = _settings(ruleset), _annotations(ruleset.annotations)
     # Below the settings, an annotation of another name would go to the first rule.
     may_follow = ruleset.annotations.keys() <= ast.RULESET_ANNOTATIONS

@@ -38,10 +38,6 @@ def fmt(path: str | os.PathLike[str], *, check: bool = False) -> bool:
     return formatted != text
 
 
-def format_file(path: str | os.PathLike[str], write: bool = True) -> bool:
-    return fmt(path, check=not write)
-
-
 def show(rules: Rules) -> str:
     """Text that compiles to the same bytes. A ruleset built by a program may have none, which gives a warning."""
     ruleset = load(rules)

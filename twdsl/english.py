@@ -38,9 +38,9 @@ def describe(pattern: Pattern) -> str:
     return " ".join([f"{sentence}.", *map(_exception, pattern.unless)])
 
 
-def describe_rules(ruleset: Rules, rule: str | None = None) -> dict[str, str]:
+def describe_rules(rules: Rules, rule: str | None = None) -> dict[str, str]:
     """The description of each rule, or of the named one, by name."""
-    return {each.name: describe(each.pattern) for each in select_rules(load(ruleset), rule)}
+    return {each.name: describe(each.pattern) for each in select_rules(load(rules), rule)}
 
 
 def select_rules(ruleset: Ruleset, name: str | None) -> tuple[Rule, ...]:

@@ -19,6 +19,7 @@ class _Piece(NamedTuple):
 
 
 def format_document(document: ast.Document) -> str:
+    """The text of a parsed ruleset, in the standard layout and with every comment."""
     lines = []
     for statement in document.statements:
         if statement.blank_before:

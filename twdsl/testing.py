@@ -50,9 +50,6 @@ def test(path: str | os.PathLike[str]) -> Report:
     return run_tests(parse(read_text(path), os.fspath(path)))
 
 
-run_file = test
-
-
 @collector_paused()
 def run_tests(document: ast.Document) -> Report:
     """Run every test of a document, or raise `CompileError`.

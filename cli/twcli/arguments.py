@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING, Any
 import twdsl
 import twlearn
 from twcli.outputs import names_a_ruleset
-from twruntime.arguments import OVERRIDES, add_attributes, add_reading_options, columns, duration, given_reading
+from twruntime.arguments import OVERRIDES, add_attributes, add_reading_options, duration, given_reading
 from twruntime.errors import InputError
 from twruntime.model import Ruleset
-from twruntime.source import Reading
+from twruntime.source import split_names
 
 if TYPE_CHECKING:
     from twlearn import Input
@@ -30,13 +30,9 @@ def add_rules(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("rules", metavar="RULES", help="a ruleset, as text (.tw) or compiled (.twb)")
 
 
-def given_ruleset(arguments: argparse.Namespace, path: str | None = None) -> Ruleset:
+def given_ruleset(arguments: argparse.Namespace) -> Ruleset:
     """The ruleset, with the reading options in place of what it records."""
-    path = path or arguments.rules
-    if not names_a_ruleset(path) and (misplaced := next(filter(names_a_ruleset, arguments.events), None)):
-        raise InputError(f"{misplaced}: the ruleset comes first, and the files of events after it")
-    ruleset = twdsl.load(path)
-    return given_reading(arguments, Reading.of(ruleset)).recorded_in(ruleset)
+    return given_reading(arguments).applied_to(twdsl.load(arguments.rules))
 
 
 def add_events(parser: argparse.ArgumentParser, optional_for: str | None = None) -> None:
@@ -59,7 +55,8 @@ def given_input(arguments: argparse.Namespace) -> "Input":
     if getattr(arguments, "order_by", None) is not None:
         raise InputError("--order-by needs --spark; on one machine, events of equal time keep the order of their rows")
     if misplaced := next(filter(names_a_ruleset, arguments.events), None):
-        raise InputError(f"{misplaced}: this is a ruleset, where a file of events is expected")
+        order = "; RULES comes first" if hasattr(arguments, "rules") else ""
+        raise InputError(f"{misplaced}: this is a ruleset, where EVENTS are expected{order}")
     return twlearn.Input(arguments.events, arguments.attributes, arguments.skip_bad_rows)
 
 
@@ -73,14 +70,14 @@ def add_time_and_entity(parser: argparse.ArgumentParser, default: str = "that of
     parser.add_argument(
         "--entity",
         metavar="COL[,COL]",
-        type=columns,
+        type=split_names,
         help=f"the columns that name a host or machine, or '' for one sequence (default: {default})",
     )
 
 
 def add_features(parser: argparse.ArgumentParser, required: bool = False) -> None:
     parser.add_argument(
-        "--features", metavar="COL[,COL]", type=columns, required=required, help="the columns that rules may test"
+        "--features", metavar="COL[,COL]", type=split_names, required=required, help="the columns that rules may test"
     )
 
 
@@ -140,10 +137,11 @@ def missing_from_problem(arguments: argparse.Namespace) -> str:
     """The options that learning from scratch still needs."""
     needed = "features", "warning", "monitoring"
     missing = [f"--{name}" for name in needed if getattr(arguments, name) is None]
-    if not given(arguments, "time", "format"):
-        missing.insert(0, "--time")
     if not given(arguments, "target", "targets"):
         missing.append("--target or --targets")
+    if missing and not given(arguments, "time", "format"):
+        # Alone it is no fault, as the file may turn out to be of a known format.
+        missing.insert(0, "--time")
     return ", ".join(missing)
 
 

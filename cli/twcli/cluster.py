@@ -16,7 +16,9 @@ if TYPE_CHECKING:
 def add_spark(parser: argparse.ArgumentParser) -> None:
     spark = parser.add_argument_group("on Spark", "EVENTS are then Parquet or CSV files, or folders of them.")
     spark.add_argument("--spark", metavar="MASTER", help="run on Spark, such as 'local[*]' or spark://HOST:7077")
-    spark.add_argument("--order-by", metavar="COL", help="orders events of equal time (default: their values)")
+    spark.add_argument(
+        "--order-by", metavar="COL", help="orders events of equal time (default: the order of the files and their rows)"
+    )
 
 
 def spark_options(arguments: argparse.Namespace) -> dict[str, Any]:

@@ -23,23 +23,15 @@ _NEAR = 70
 """The least similarity, out of 100, of a near spelling."""
 
 
-def check(rules: twdsl.Rules, events: Source, *, reading: Reading | None = None) -> Checked:
-    """`twdsl.check`, and then `check_on_events`."""
-    return check_on_events(twdsl.check(rules), events, reading=reading)
-
-
-def check_on_events(checked: Checked, events: Source, *, reading: Reading | None = None) -> Checked:
-    """Add values that never occur and rules that never fire. A ruleset with errors cannot run, and gains nothing.
-
-    `reading` takes the place of the recorded one.
-    """
-    problems, document, ruleset = checked
+def check(rules: twdsl.Rules, events: Source, *, reading: Reading = Reading()) -> Checked:
+    """`twdsl.check` and, if that finds no error, the values that never occur and the rules that never fire."""
+    problems, document, ruleset = checked = twdsl.check(rules)
     if ruleset is None:
         return checked
     # Events that are only to be scored need not have a column that the target alone names.
     named = {mention.column for mention in mentions(document)}
     columns = [feature for feature in ruleset.features if feature in named]
-    table = read_events(events, ruleset if reading is None else reading.recorded_in(ruleset), columns)
+    table = read_events(events, reading.applied_to(ruleset), columns)
     explained = {each.span.start for each in problems if each.name == "unmasked-value"}
     unseen = [each for each in _unseen_values(document, table) if each.span.start not in explained]
     return checked._replace(problems=in_order([*problems, *unseen, *_idle_rules(document, ruleset, table)]))

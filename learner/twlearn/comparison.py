@@ -20,11 +20,12 @@ from twlearn.problem.holdout import HoldoutBy, held_out_entities, split_by_time
 from twlearn.problem.loading import load_timeline, require_targets
 from twlearn.problem.spans import LearnedSpan
 from twlearn.problem.timeline import Timeline
-from twlearn.reading import Source
+from twlearn.reading import Source, with_preset
 from twruntime.errors import InputError
 from twruntime.instants import format_time
 from twruntime.model import Ruleset
 from twruntime.operating import alerting_rules
+from twruntime.source import Reading
 
 RULES = "Timeweaver"
 
@@ -94,10 +95,11 @@ class Comparison:
 
 
 def compare(
+    rules: twdsl.Rules | None,
     events: Source,
-    ruleset: twdsl.Rules | None = None,
-    *,
     targets: Source | None = None,
+    *,
+    reading: Reading = Reading(),
     holdout: float = 0.3,
     holdout_by: HoldoutBy | None = None,
     baselines: str | Iterable[str] = tuple(BASELINES),
@@ -105,13 +107,11 @@ def compare(
     progress: Progress = lambda stage, done: None,
     **problem: Any,
 ) -> Comparison:
-    """Measure `ruleset` beside the named baselines. Without one, learn it first: `problem` is as for `learn`.
+    """Measure the rules beside the named baselines. If they are None, learn them first: `problem` is as for `learn`.
 
     The baselines are fitted on the data that the ruleset records as learned, and `holdout` matters only where that
     leaves nothing to fit or to measure on. A baseline that cannot run is left out, with a note.
     """
-    if isinstance(events, Ruleset):
-        raise InputError("compare takes the events first, and then the ruleset, which is optional")
     if not 0 < holdout < 1:
         raise InputError(f"a comparison needs held-out data, so the holdout is above 0 and below 1, not {holdout}")
     names = list(dict.fromkeys([baselines] if isinstance(baselines, str) else baselines))
@@ -119,8 +119,9 @@ def compare(
         raise InputError(f"there is no baseline {unknown[0]!r}; choose from {', '.join(map(repr, BASELINES))}")
     progress("reading", 0.0)
     seconds = None
-    if ruleset is None:
-        prepared = prepare(pose_problem(**problem), events, targets, holdout, holdout_by or "time")
+    if rules is None:
+        posed = pose_problem(**problem, reading=with_preset(events, reading))
+        prepared = prepare(posed, events, targets, holdout, holdout_by or "time")
         progress("learning", 0.0)
         start = time.perf_counter()
         learned = learn_prepared(prepared, "default", seed, lambda stage, done: None)
@@ -130,13 +131,13 @@ def compare(
     elif problem or holdout_by:
         raise InputError(f"the ruleset states the problem, so leave out {', '.join(problem) or 'holdout_by'}")
     else:
-        ruleset = twdsl.load(ruleset)
+        ruleset = reading.applied_to(twdsl.load(rules))
         timeline = load_timeline(ruleset, events, targets, ruleset.features)
         require_targets(timeline, ruleset)
         training, test, notes = _split_as_learned(ruleset, timeline, holdout)
     comparison = compare_timelines(ruleset, training, test, names, seed, progress)
-    rules, *others = comparison.contenders
-    return replace(comparison, contenders=[replace(rules, seconds=seconds), *others], notes=notes + comparison.notes)
+    ours, *others = comparison.contenders
+    return replace(comparison, contenders=[replace(ours, seconds=seconds), *others], notes=notes + comparison.notes)
 
 
 def compare_timelines(

@@ -8,6 +8,7 @@ from twlearn.measuring.outcomes import Outcomes, deployed_outcomes
 from twlearn.reading import Source
 from twruntime.errors import InputError
 from twruntime.instants import format_time
+from twruntime.source import Reading
 
 
 @dataclass(frozen=True)
@@ -38,7 +39,9 @@ class Difference(Changes):
     false_alarms: Shift | None = None
 
 
-def diff(old: Rules, new: Rules, events: Source | None = None, targets: Source | None = None) -> Difference:
+def diff(
+    old: Rules, new: Rules, events: Source | None = None, targets: Source | None = None, *, reading: Reading = Reading()
+) -> Difference:
     """Each ruleset runs as deployed: under its own settings and operating point."""
     old, new = load(old), load(new)
     changes = find_changes(old, new)
@@ -47,7 +50,7 @@ def diff(old: Rules, new: Rules, events: Source | None = None, targets: Source |
             raise InputError("a targets file is of use only with events; name those too")
         return Difference(changes.settings, changes.rules)
 
-    before, after = deployed_outcomes(old, new, events, targets)
+    before, after = deployed_outcomes(reading.applied_to(old), reading.applied_to(new), events, targets)
     return Difference(changes.settings, changes.rules, *map(_shift, before, after))
 
 

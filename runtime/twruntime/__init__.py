@@ -3,14 +3,17 @@
 from twruntime.errors import InputError, OutOfOrderError, RulesetError, StateError, TimeweaverError, TimeweaverWarning
 from twruntime.model import Rule, Ruleset
 from twruntime.monitor import Firing, Monitor
-from twruntime.stream import Stream
+from twruntime.notices import Notice
+from twruntime.stream import Outcome, Stream
 from twruntime.twb import checksum, dumps, load, loads
 
 __all__ = [
     "Firing",
     "InputError",
     "Monitor",
+    "Notice",
     "OutOfOrderError",
+    "Outcome",
     "Rule",
     "Ruleset",
     "RulesetError",

@@ -1,13 +1,10 @@
 """The options and argument types that `twrun` and `timeweaver` share."""
 
 import argparse
-from typing import Any
-
-from msgspec.structs import replace
 
 from twruntime.durations import parse_duration
 from twruntime.errors import InputError
-from twruntime.source import Reading
+from twruntime.source import Reading, split_names
 
 OVERRIDES = "These override what the ruleset records."
 
@@ -37,11 +34,6 @@ def duration(text: str) -> int:
         raise argparse.ArgumentTypeError(str(error)) from None
 
 
-def columns(text: str) -> tuple[str, ...]:
-    """The argument type of column names between commas."""
-    return tuple(name.strip() for name in text.split(",") if name.strip())
-
-
 def add_attributes(parser: "argparse._ActionsContainer") -> None:
     parser.add_argument("--attributes", metavar="FILE", help="a side table with a row of features for each entity")
 
@@ -55,7 +47,7 @@ def add_reading_options(parser: argparse.ArgumentParser, remark: str | None = No
     rows.add_argument(
         "--mask",
         metavar="COL[,COL]",
-        type=columns,
+        type=split_names,
         help="free text whose numbers, ids, addresses and paths become # (with --format: the message)",
     )
     rows.add_argument(
@@ -75,12 +67,7 @@ def add_reading_options(parser: argparse.ArgumentParser, remark: str | None = No
     times.add_argument("--year", metavar="YYYY", type=int, help="in which a log without years starts")
 
 
-def given_reading(arguments: argparse.Namespace, recorded: Reading | None = None) -> Reading:
-    """What is `recorded`, with the options that were given in its place."""
+def given_reading(arguments: argparse.Namespace) -> Reading:
     # `--attributes` names a file, while the field lists the columns that were found in it.
     names = (name for name in Reading.__struct_fields__ if name != "attributes")
-    given: dict[str, Any] = {name: value for name in names if (value := getattr(arguments, name)) is not None}
-    for rivals in ("format", "pattern"), ("time_format", "time_unit", "date_order"):
-        if given.keys() & rivals:
-            given = dict.fromkeys(rivals) | given
-    return replace(recorded or Reading(), **given)
+    return Reading(**{name: value for name in names if (value := getattr(arguments, name)) is not None})

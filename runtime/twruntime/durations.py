@@ -1,6 +1,7 @@
 """Durations as text (`90`, `1.5h`, `250ms`) and as microseconds."""
 
 import re
+from datetime import timedelta
 
 from twruntime.errors import InputError
 
@@ -10,8 +11,17 @@ HOUR = 60 * MINUTE
 DAY = 24 * HOUR
 MAX_DURATION = 36_500 * DAY
 
+Duration = str | float | timedelta
+"""Text such as "8h", a number of seconds, or a timedelta."""
+
 _UNITS = {"d": DAY, "h": HOUR, "m": MINUTE, "s": SECOND, "ms": 1_000}
 _DURATION = re.compile(r"([0-9]{1,30}(?:\.[0-9]{1,30})?|\.[0-9]{1,30})(ms|s|m|h|d)?")
+
+
+def in_microseconds(duration: Duration) -> int:
+    if isinstance(duration, timedelta):
+        return duration // timedelta(microseconds=1)
+    return parse_duration(duration) if isinstance(duration, str) else round(duration * SECOND)
 
 
 def parse_duration(text: str) -> int:

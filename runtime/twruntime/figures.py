@@ -108,7 +108,7 @@ def _digest(*meanings: object) -> str:
 def _problem_meaning(ruleset: Ruleset) -> object:
     # How times are spelled is left out, since a live feed may spell them otherwise than its history did.
     reading = Reading.of(ruleset)
-    values = reading.format, reading.pattern, sorted(set(reading.mask)), reading.drop_duplicates
+    values = reading.format, reading.pattern, sorted(set(reading.mask)), bool(reading.drop_duplicates)
     target = None if ruleset.target is None else canonical_test(ruleset.target)
     return target, ruleset.warning, ruleset.monitoring, ruleset.merge, sorted(ruleset.entity), values
 

@@ -70,6 +70,8 @@ Fields = Mapping[str, str | tuple[str, ...]]
 
 
 class Rule(_Record, frozen=True):
+    """A named pattern, with what the ruleset says about it."""
+
     name: str
     pattern: Pattern
     annotations: Mapping[str, Fields] = {}

@@ -32,6 +32,8 @@ _PLAN_BYTES = 8 * 2**20
 
 
 class Firing(Struct, frozen=True, gc=False):
+    """A rule fired at an event. `Stream` tells which firings are alerts."""
+
     rule: str
     entity: str
     microseconds: int

@@ -7,12 +7,11 @@ import msgspec
 
 from twruntime.durations import SECOND
 from twruntime.figures import Figures, figures_of
-from twruntime.instants import EPOCH, MAX_TIME
+from twruntime.instants import EPOCH, MAX_TIME, MICROSECOND
 from twruntime.model import Ruleset
 from twruntime.twb import checksum
 
-_MICROSECOND = timedelta(microseconds=1)
-_LATEST = EPOCH + _MICROSECOND * MAX_TIME
+_LATEST = EPOCH + MICROSECOND * MAX_TIME
 _Carried = tuple[float | None, float | None, float | None, int | None, float | None]
 
 
@@ -37,20 +36,24 @@ class Notices:
     def __init__(self, ruleset: Ruleset) -> None:
         self.checksum = checksum(ruleset)
         self._warning, self._monitoring = (
-            None if duration is None else _MICROSECOND * duration for duration in (ruleset.warning, ruleset.monitoring)
+            None if duration is None else MICROSECOND * duration for duration in (ruleset.warning, ruleset.monitoring)
         )
         self._rules = [(rule.name, _carried(figures_of(ruleset, rule))) for rule in ruleset.rules]
         self._encode_lines = msgspec.json.Encoder().encode_lines
 
-    def encode(self, notices: Iterable[tuple[int, str, int, int]]) -> bytes:
-        """JSON Lines from (row, entity, time in microseconds, index of the rule)."""
+    def encode(self, found: Iterable[tuple[int, str, int, int]]) -> bytes:
+        """`of`, as JSON Lines."""
+        return self._encode_lines(self.of(found))
+
+    def of(self, found: Iterable[tuple[int, str, int, int]]) -> list[Notice]:
+        """From (row, entity, time in microseconds, index of the rule)."""
         made = []
-        for row, entity, time, index in notices:
+        for row, entity, time, index in found:
             rule, figures = self._rules[index]
-            moment = EPOCH + _MICROSECOND * time
+            moment = EPOCH + MICROSECOND * time
             start, end = _after(moment, self._warning), _after(moment, self._monitoring)
             made.append(Notice(row, moment, entity, rule, start, end, self.checksum, *figures))
-        return self._encode_lines(made)
+        return made
 
 
 def _after(moment: datetime, duration: timedelta | None) -> datetime | None:

@@ -11,6 +11,11 @@ from twruntime.model import Ruleset
 from twruntime.regexes import compile_pattern
 
 
+def split_names(text: str) -> tuple[str, ...]:
+    """The names of columns between commas."""
+    return tuple(name.strip() for name in text.split(",") if name.strip())
+
+
 class Reading(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
     """What cannot be told from a file itself. Separators, encodings and compression can, and are not recorded."""
 
@@ -30,12 +35,12 @@ class Reading(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_fi
     """The columns of free text whose variable parts are masked."""
     attributes: tuple[str, ...] = ()
     """The columns that come from a side table of entities."""
-    drop_duplicates: bool = False
+    drop_duplicates: bool | None = None
 
     def __post_init__(self) -> None:
         for key in ("mask", "attributes"):
             names = getattr(self, key)
-            msgspec.structs.force_setattr(self, key, (names,) if isinstance(names, str) else tuple(names))
+            msgspec.structs.force_setattr(self, key, split_names(names) if isinstance(names, str) else tuple(names))
 
     @classmethod
     def of(cls, ruleset: Ruleset) -> "Reading":
@@ -77,10 +82,23 @@ class Reading(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_fi
         except (KeyError, ValueError, OSError):
             raise RulesetError(f"there is no time zone {self.zone!r}; give an IANA name such as Europe/Paris") from None
 
+    def applied_to(self, ruleset: Ruleset) -> Ruleset:
+        """The ruleset with the settings that this reading has in the place of those that it records."""
+        given = msgspec.to_builtins(self)
+        if not given:
+            return ruleset
+        for rivals in ("format", "pattern"), ("time_format", "time_unit", "date_order"):
+            if given.keys() & rivals:
+                given = dict.fromkeys(rivals) | given
+        reading = msgspec.structs.replace(Reading.of(ruleset), **given)
+        reading.check()
+        return reading.recorded_in(ruleset)
+
     def recorded_in(self, ruleset: Ruleset) -> Ruleset:
         fields = {
             key: value if isinstance(value, str | tuple) else str(value).lower()
             for key, value in msgspec.to_builtins(self).items()
+            if value is not False
         }
         others = {name: kept for name, kept in ruleset.annotations.items() if name != "source"}
         return msgspec.structs.replace(ruleset, annotations={"source": fields, **others} if fields else others)

@@ -9,13 +9,14 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from twruntime.alerts import Alerts
-from twruntime.durations import MAX_DURATION, SECOND
+from twruntime.durations import MAX_DURATION, SECOND, Duration, format_duration, in_microseconds
 from twruntime.errors import InputError
 from twruntime.matching.warmup import Warmup, has_numba
 from twruntime.model import Ruleset
+from twruntime.notices import Notice, Notices
 from twruntime.reading.records import RecordReader
 from twruntime.streaming import reorder, snapshots
-from twruntime.streaming.arena import Arena, Notice, looked_up, packed
+from twruntime.streaming.arena import Arena, Found, looked_up, packed
 from twruntime.streaming.budget import Budget, default_memory
 from twruntime.streaming.eviction import sweep
 from twruntime.streaming.kinds import Kinds
@@ -23,21 +24,29 @@ from twruntime.streaming.saving import load_entities, save_entity
 from twruntime.streaming.snapshots import Layout, Snapshot, Transfer
 from twruntime.validation import validate
 
-DEFAULT_LATENESS = 2 * SECOND
+DEFAULT_LATENESS = "2s"
 DEFAULT_MEMORY = default_memory()
 
 _SAVED_COUNTERS = {"arrivals": reorder.ARRIVALS, "evicted": reorder.EVICTED, "overtaken": reorder.OVERTAKEN}
 
 
 class Outcome(Struct):
-    notices: list[Notice]
-    """(row, entity, microseconds, rule index) for each alert or firing, in the order in which events were released."""
+    """What a call released, in the order in which it was released."""
+
+    found: list[Found]
+    """The quick form of `notices`: row, entity, microseconds and the rule's index."""
     late: list[int]
     """The positions in the batch of the events that were refused as late."""
+    describer: Notices
+
+    @property
+    def notices(self) -> list[Notice]:
+        """The alerts, or with `every_firing` the firings, with the keys that `twrun` writes."""
+        return self.describer.of(self.found)
 
 
 class Stream:
-    """Runs a ruleset over events that may be out of order by `lateness` microseconds, within `memory` bytes.
+    """Runs a ruleset over events that may be out of order by `lateness`, within `memory` bytes.
 
     It gives alerts, or with `every_firing` all firings. `compiled` chooses numba's kernel or the plain one; by default
     the stream starts plain, and switches once if it is kept busy. One thread at a time may use a stream.
@@ -47,14 +56,14 @@ class Stream:
         self,
         ruleset: Ruleset,
         *,
-        lateness: int = DEFAULT_LATENESS,
+        lateness: Duration = DEFAULT_LATENESS,
         memory: int = DEFAULT_MEMORY,
         every_firing: bool = False,
         compiled: bool | None = None,
     ) -> None:
-        if not 0 <= lateness <= MAX_DURATION:
-            raise InputError(f"lateness is from 0 to {MAX_DURATION:,} microseconds, not {lateness:,}")
-        self.lateness, self.memory, self.every_firing = lateness, memory, every_firing
+        self._lateness, self.memory, self.every_firing = in_microseconds(lateness), memory, every_firing
+        if not 0 <= self._lateness <= MAX_DURATION:
+            raise InputError(f"lateness is from 0 to {format_duration(MAX_DURATION)}, not {lateness}")
         self.skipped = 0
         """How many records given to `push` had no entity."""
         self._compiled = bool(compiled)
@@ -108,7 +117,7 @@ class Stream:
         time, entity = self._reader.time(record), self._reader.entity(record)
         if entity is None:
             self.skipped += 1
-            return Outcome([], [])
+            return self._outcome([])
         row = self._arena.control[reorder.ARRIVALS] + self.skipped + 1
         return self.push_batch([row], [entity], [time], [[value] for value in self._reader.values(record)], now)
 
@@ -157,11 +166,11 @@ class Stream:
         """When `release_idle` will next have something to do, or None if no event is held."""
         nodes = self._arena.nodes
         oldest = nodes[reorder.NEWER]
-        return (nodes[oldest + reorder.STAMP] + self.lateness) / SECOND if oldest else None
+        return (nodes[oldest + reorder.STAMP] + self._lateness) / SECOND if oldest else None
 
     def release_idle(self, now: float) -> Outcome:
         """Run the events that have been held for `lateness` by the wall clock. For live streams only."""
-        arena, due = self._arena, _stamp(now) - self.lateness
+        arena, due = self._arena, _stamp(now) - self._lateness
         arena.obey(reorder.TELL, takewhile(lambda node: arena.nodes[node + reorder.STAMP] <= due, arena.by_arrival()))
         return self._outcome([])
 
@@ -186,8 +195,8 @@ class Stream:
         return data
 
     def _outcome(self, late: list[int]) -> Outcome:
-        notices, self._arena.notices = self._arena.notices, []
-        return Outcome(notices, late)
+        found, self._arena.found = self._arena.found, []
+        return Outcome(found, late, self._describer)
 
     def _keep_within_budget(self) -> None:
         arena, budget = self._arena, self._budget
@@ -240,7 +249,7 @@ class Stream:
         arrivals = snapshot.counters.get("arrivals", 0) if snapshot else 0
         kinds = Kinds(ruleset, program, [known.get(rule.meaning, arrivals) for rule in layout.rules])
         arena = Arena(program, kinds, alerts.alerting if alerts else [], entity_room, node_room, budget.chunk)
-        arena.control[reorder.LATENESS] = self.lateness
+        arena.control[reorder.LATENESS] = self._lateness
         arena.control[reorder.MONITORING] = alerts.monitoring if alerts else reorder.EVERY_FIRING
         if snapshot:
             transfer, counters = Transfer(snapshot.rules, layout), snapshot.counters
@@ -255,7 +264,7 @@ class Stream:
         if self._compiled:
             arena.compile()
         self.ruleset, self._reader, self._layout, self._budget, self._arena = ruleset, reader, layout, budget, arena
-        self._kind_limit = budget.spare_kind_bytes
+        self._describer, self._kind_limit = Notices(ruleset), budget.spare_kind_bytes
         self._checksum, self._saved, self._dropped = None, set(), []
 
 

@@ -35,6 +35,7 @@ def checksum(ruleset: Ruleset) -> str:
 
 
 def dumps(ruleset: Ruleset) -> bytes:
+    """The content of the ruleset's `.twb` file."""
     validate(ruleset)
     return _pack(msgspec.to_builtins(ruleset))
 
@@ -44,6 +45,7 @@ def looks_compiled(data: bytes) -> bool:
 
 
 def loads(data: bytes, name: str = "<bytes>") -> Ruleset:
+    """`load`, from the content of the file that messages call `name`."""
     try:
         ruleset = msgspec.convert(_verified_body(data), Ruleset)
         validate(ruleset)

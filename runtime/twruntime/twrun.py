@@ -5,7 +5,6 @@ import signal
 import sys
 from collections.abc import Sequence
 from contextlib import ExitStack, closing, suppress
-from functools import partial
 
 from twruntime.arguments import given_reading
 from twruntime.errors import TimeweaverError
@@ -46,7 +45,7 @@ def _run(arguments: argparse.Namespace, signals: Signals, stack: ExitStack) -> i
         every_firing=arguments.every_firing,
     )
     check_is_compiled(arguments.rules, settings.paths)
-    rules = RuleFile(arguments.rules, arguments.attributes, partial(given_reading, arguments), settings.every_firing)
+    rules = RuleFile(arguments.rules, arguments.attributes, given_reading(arguments), settings.every_firing)
     folder = stack.enter_context(closing(StateFolder(arguments.state))) if arguments.state else None
     run = Run(settings, rules, folder, _report, stack)
     # Only a run that uses them pays for importing HTTP, TLS and SQLite.

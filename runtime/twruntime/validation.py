@@ -58,6 +58,8 @@ def validate_pattern(pattern: Pattern, features: frozenset[str]) -> None:
 
 def validate(ruleset: Ruleset) -> None:
     """Raise `RulesetError` unless the ruleset has a meaning and is within the limits."""
+    if not isinstance(ruleset, Ruleset):
+        raise TypeError(f"a ruleset is needed, not {type(ruleset).__name__}; `twruntime.load` reads one from a file")
     if not ruleset.features:
         raise RulesetError("a ruleset needs at least one feature")
     names = [rule.name for rule in ruleset.rules]

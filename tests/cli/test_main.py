@@ -102,8 +102,9 @@ def test_options_may_stand_between_files(capfd):
 
 @pytest.mark.parametrize("command", ["score", "evaluate", "review", "explain --row 1", "simplify"])
 def test_swapped_files_are_named(command, capsys):
+    Path("a.csv").write_text("t,code\n1,A\n")
     assert main([*command.split(), "a.csv", "rules.tw"]) == 2
-    assert capsys.readouterr().err == "rules.tw: the ruleset comes first, and the files of events after it\n"
+    assert re.fullmatch(".*; RULES comes first.*\n", capsys.readouterr().err)
 
 
 def test_check_takes_several_rulesets(capsys):

@@ -13,6 +13,7 @@ from hypothesis import strategies as st
 import twdsl
 import twruntime
 from twcli.main import main
+from twdsl.annotating import annotate_rules
 from twdsl.testing import run_tests
 
 EXAMPLES = sorted(Path(__file__).parents[2].glob("rulesets/*.tw"))
@@ -73,7 +74,7 @@ def test_tests_and_their_comments_are_kept_in_the_text_and_out_of_the_compiled_f
     document = twdsl.parse(f"{HEAD}@owner(team=a)\n{test}{rule}")
     without = twdsl.compile_text(f"{HEAD}@owner(team=a)\n{rule}")
     assert twruntime.dumps(twdsl.compile_document(document)) == twruntime.dumps(without)
-    assert test in twdsl.format_document(twdsl.annotate_rules(document, {"r": {"rank": {}}, "s": {"rank": {}}}))
+    assert test in twdsl.format_document(annotate_rules(document, {"r": {"rank": {}}, "s": {"rank": {}}}))
     assert twdsl.format_document(twdsl.ast.Document(document.tests_of("r"))) == test
     assert document.tests_of("s") == ()
 

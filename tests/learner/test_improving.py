@@ -76,11 +76,11 @@ def test_rewriting_without_changes_keeps_the_text(folder):
 def test_simplify_strips_what_is_idle_and_keeps_pins_and_comments(folder, tmp_path):
     (tmp_path / "rules.tw").write_text(RULES.replace("rule noise = 0: <N2>", "rule again = 55: <A> * <B>"))
     simplified = twlearn.simplify(tmp_path / "rules.tw", folder / "events.csv")
-    sizes = [row.size for row in simplified.rows]
+    sizes = [row.size for row in simplified.forms]
     assert sizes == sorted(set(sizes), reverse=True)
     assert "NEVER" not in simplified.text()
     assert "# Rare causes." in simplified.text()
-    for number, row in enumerate(simplified.rows):
+    for number, row in enumerate(simplified.forms):
         ruleset = twdsl.compile_text(simplified.text(number))
         evaluation = twlearn.evaluate(ruleset, folder / "events.csv")
         assert (row.area, row.recall) == (evaluation.area, evaluation.alerts.measures.recall)
@@ -226,6 +226,6 @@ def test_distill_sees_through_lost_and_stray_alerts():
 
 def test_learn_from_leaves_a_file_that_was_edited_meanwhile(folder, tmp_path, monkeypatch, improved):
     (path := tmp_path / "rules.tw").write_text(RULES)
-    monkeypatch.setattr("twlearn.learning.improving.improve", lambda *_, **__: path.write_text(HEAD) and improved)
+    monkeypatch.setattr("twlearn.improve", lambda *_, **__: path.write_text(HEAD) and improved)
     assert main(["learn", str(folder / "events.csv"), "--from", str(path), "-o", str(path)]) == 2
     assert path.read_text() == HEAD

@@ -109,7 +109,7 @@ def test_no_gap_is_chosen_that_merges_nothing():
 def test_rules_are_saved_and_measured_by_their_path(alarms, learned, tmp_path):
     learned.save(tmp_path / "rules.tw")
     assert twlearn.evaluate(tmp_path / "rules.tw", alarms).later == learned.held_out
-    assert twlearn.compare(alarms, tmp_path / "rules.tw", baselines="every event").targets == learned.held_out.targets
+    assert twlearn.compare(tmp_path / "rules.tw", alarms, baselines="every event").targets == learned.held_out.targets
     assert len(repr(learned)) < 80
 
 

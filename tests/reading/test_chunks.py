@@ -61,7 +61,7 @@ def outcome(call):
     size=st.integers(2, 12),
     kind=st.sampled_from(["csv", "parquet"]),
     extra=st.sampled_from(["", "merge 3s\n", LEARNED]),
-    window=st.sampled_from([{}, {"start": 9}, {"start": 5, "end": 25}]),
+    window=st.sampled_from([{}, {"from_": 9}, {"from_": 5, "until": 25}]),
     listed=st.sampled_from([None, None, "x", "stranger"]),
 )
 def test_chunks_give_the_firings_figures_and_warnings_of_the_whole(

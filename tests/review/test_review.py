@@ -10,8 +10,8 @@ import twdsl
 import twlearn
 import twruntime
 from twcli.main import main
-from twlearn.review import wording
-from twlearn.review.flags import standing_out
+from twlearn.reviewing import wording
+from twlearn.reviewing.flags import standing_out
 from twlearn.simulation import simulate
 
 DAY = 86_400

@@ -42,9 +42,9 @@ def play(stream, script, wall_clock=False):
     notices, late = [], []
     for row, (second, code) in enumerate(script, 1):
         outcome = push(stream, [("h", second, code)], row, now=10 * row)
-        notices += outcome.notices + (stream.release_idle(10 * row + 5).notices if wall_clock else [])
+        notices += outcome.found + (stream.release_idle(10 * row + 5).found if wall_clock else [])
         late += [row] * len(outcome.late)
-    return sorted(notice[0] for notice in notices + stream.flush().notices), late
+    return sorted(notice[0] for notice in notices + stream.flush().found), late
 
 
 @both_kernels
@@ -55,13 +55,13 @@ def test_any_disorder_cuts_snapshots_and_reloads_fire_as_naive(compiled, ruleset
     gap_at = chance.choice(events)["time"]
     events = [{**event, "time": event["time"] + 5000 * (event["time"] > gap_at)} for event in events]
     events.sort(key=lambda event: event["time"] + chance.randint(0, lateness))
-    options = {"lateness": lateness * SECOND, "every_firing": every, "compiled": compiled}
+    options = {"lateness": lateness, "every_firing": every, "compiled": compiled}
     stream, saved, found, start = Stream(ruleset, **options), [], [], 0
     names = [str(naive.entity_of(ruleset, event)) for event in events]
 
     def collect(outcome):
         assert outcome.late == []
-        found.extend((row, stream.ruleset.rules[index].name) for row, _, _, index in outcome.notices)
+        found.extend((row, stream.ruleset.rules[index].name) for row, _, _, index in outcome.found)
 
     while start < len(events):
         batch = events[start : start + chance.randint(1, 5)]
@@ -100,16 +100,16 @@ def test_wild_clocks_and_a_tight_budget_depend_on_neither_cuts_nor_kernel(seed, 
     ]
     ruleset, results = rules(rule("ab", "AB"), rule("c", "C")), []
     for compiled, size, restoring in (False, 400, False), (True, 7, False), (False, 23, True):
-        options = {"lateness": lateness * SECOND, "memory": 16_000, "every_firing": True, "compiled": compiled}
+        options = {"lateness": lateness, "memory": 16_000, "every_firing": True, "compiled": compiled}
         stream, notices, late, saved = Stream(ruleset, **options), [], [], []
         for start in range(0, 400, size):
             outcome = push(stream, events[start : start + size], start + 1)
-            notices += outcome.notices
+            notices += outcome.found
             late += [start + position for position in outcome.late]
             saved.append(stream.snapshot(changes_only=True))
             if restoring and start % 3 == 0:
                 stream = Stream.restore(ruleset, saved, **options)
-        results.append((notices + stream.flush().notices, late, stream.evicted, stream.clock_resets))
+        results.append((notices + stream.flush().found, late, stream.evicted, stream.clock_resets))
     assert results[0] == results[1] == results[2]
     notices, late, _, _ = results[0]
     accepted = [at + 1 for at, event in enumerate(events) if event[2] == "C" and at not in late]
@@ -119,7 +119,7 @@ def test_wild_clocks_and_a_tight_budget_depend_on_neither_cuts_nor_kernel(seed, 
 @both_kernels
 def test_more_firings_than_the_buffer_holds(compiled):
     stream = Stream(rules(rule("a", "A"), rule("b", "A")), every_firing=True, compiled=compiled)
-    notices = push(stream, [("h", 0, "A")] * 5000 + [("h", 9, "B")] * 2).notices
+    notices = push(stream, [("h", 0, "A")] * 5000 + [("h", 9, "B")] * 2).found
     assert notices == [(row, "h", 0, index) for row in range(1, 5001) for index in (0, 1)]
 
 
@@ -128,7 +128,7 @@ def test_lateness_includes_its_boundary():
 
 
 @pytest.mark.parametrize("wall_clock", [False, True])
-@pytest.mark.parametrize("lateness", [0, 2 * SECOND])
+@pytest.mark.parametrize("lateness", [0, 2])
 @pytest.mark.parametrize(
     ("script", "fired", "late", "resets"),
     [
@@ -155,7 +155,7 @@ def test_wrong_clocks(script, fired, late, resets, lateness, wall_clock):
 def test_stray_timestamps_cost_no_other_event_its_firings(compiled, ruleset, events, lateness, wall_clock, seed):
     chance, strays, last_rows = random.Random(seed), set(), {}
     events = [dict(event) for _, event in naive.in_time_order(ruleset, events)]
-    options = {"lateness": lateness * SECOND, "every_firing": True, "compiled": compiled}
+    options = {"lateness": lateness, "every_firing": True, "compiled": compiled}
     stream, notices = Stream(ruleset, **options), []
     for row, event in enumerate(events, 1):
         entity = naive.entity_of(ruleset, event)
@@ -165,10 +165,10 @@ def test_stray_timestamps_cost_no_other_event_its_firings(compiled, ruleset, eve
         last_rows[entity] = row
         outcome = stream.push(event, now=10 * row)
         assert outcome.late == []
-        notices += outcome.notices + (stream.release_idle(10 * row + 5).notices if wall_clock else [])
+        notices += outcome.found + (stream.release_idle(10 * row + 5).found if wall_clock else [])
         if not wall_clock and chance.random() < 0.2:
             stream = Stream.restore(ruleset, stream.snapshot(), **options)
-    found = sorted((row, ruleset.rules[index].name) for row, _, _, index in notices + stream.flush().notices)
+    found = sorted((row, ruleset.rules[index].name) for row, _, _, index in notices + stream.flush().found)
     # A stray that cannot wait fires on what is known when it comes.
     unsure = strays if wall_clock or not lateness else ()
     assert len(found) == len(set(found))
@@ -190,7 +190,7 @@ def test_new_rules_do_not_meet_an_event_whose_firings_are_out():
     ruleset = rules(rule("a", "A"), rule("edited", "AB", duration=9), rule("ab", "AB"))
     stream.reload(ruleset)
     stream = Stream.restore(ruleset, stream.snapshot(), lateness=0, every_firing=True)
-    assert push(stream, [("h", 2, "B")]).notices == [(1, "h", 2 * SECOND, 2)]
+    assert push(stream, [("h", 2, "B")]).found == [(1, "h", 2 * SECOND, 2)]
 
 
 def test_a_firing_that_paged_nobody_suppresses_nothing_once_its_rule_alerts():
@@ -205,8 +205,8 @@ def test_the_wall_clock_releases_a_quiet_entity_beside_a_busy_one():
     stream = Stream(AB)
     push(stream, [("quiet", 0, "A"), ("quiet", 1, "B")], now=100.1)
     push(stream, [("busy", 1, "A")], 3, now=101)
-    assert stream.release_idle(102).notices == []
-    assert stream.release_idle(stream.next_release()).notices == [(2, "quiet", SECOND, 0)]
+    assert stream.release_idle(102).found == []
+    assert stream.release_idle(stream.next_release()).found == [(2, "quiet", SECOND, 0)]
     assert (stream.held_events, stream.next_release()) == (1, 103)
 
 
@@ -216,7 +216,7 @@ def test_a_reload_keeps_what_is_unchanged_and_shows_held_values_to_new_rules():
     not_low = Rule("not_low", Pattern(0, (Group((Member((Condition("level", ("low",), True),)),)),)))
     stream.reload(rules(rule("edited", "AB", duration=8), rule("z", "Z"), rule("renamed", "AB"), not_low))
     stream.push({"time": 6, "host": "h", "code": "B", "level": "low"})
-    assert [(row, index) for row, _, _, index in stream.flush().notices] == [(3, 1), (4, 2)]
+    assert [(row, index) for row, _, _, index in stream.flush().found] == [(3, 1), (4, 2)]
 
 
 def test_suppression_follows_its_rule():
@@ -230,11 +230,11 @@ def test_the_longest_idle_go_first_and_are_counted():
     stream, notices = Stream(AB, memory=50_000), []
     push(stream, [("idle", 0, "A"), ("idle", 0, "B"), ("busy", 0, "A")])
     for number in range(300):
-        notices += push(stream, [(f"h{number}", 0, "A"), ("busy", 0, "X")]).notices
+        notices += push(stream, [(f"h{number}", 0, "A"), ("busy", 0, "X")]).found
     assert [notice[1] for notice in notices] == ["idle"]
     assert stream.live_entities < 100
     assert stream.evicted == 302 - stream.live_entities
-    assert [notice[1] for notice in push(stream, [("busy", 1, "B")]).notices + stream.flush().notices] == ["busy"]
+    assert [notice[1] for notice in push(stream, [("busy", 1, "B")]).found + stream.flush().found] == ["busy"]
 
 
 def test_useless_state_goes_silently_but_not_that_of_a_lagging_entity():
@@ -242,7 +242,7 @@ def test_useless_state_goes_silently_but_not_that_of_a_lagging_entity():
     for number in range(5_000):
         events += [(f"h{number}", number, "A"), ("ahead", YEARS + number, "X")]
         events.append(("lagging", number - 9000, "B" if number % 9 else "A"))
-    notices = push(stream, events).notices + stream.flush().notices
+    notices = push(stream, events).found + stream.flush().found
     assert len(notices) == sum(event[2] == "B" for event in events)
     assert (stream.evicted, stream.live_entities < 2000) == (0, True)
 
@@ -253,7 +253,7 @@ def test_a_backlog_finds_its_state_or_the_loss_is_counted(options, fired, evicte
     push(stream, [("cut off", 0, "A"), *((f"h{number}", number, "A") for number in range(9000))])
     assert stream.evicted == 0
     stream = Stream.restore(AB, stream.snapshot(), **options)
-    notices = push(stream, [("cut off", 5, "B")]).notices + stream.flush().notices
+    notices = push(stream, [("cut off", 5, "B")]).found + stream.flush().found
     assert (len(notices), stream.evicted) == (fired, evicted)
 
 
@@ -294,7 +294,7 @@ def test_daily_files_sorted_by_entity_lose_no_state(monkeypatch):
     first, second = ([(f"h{number}", *event) for number in range(3000) for event in day] for day in days)
     newcomers = [(f"new{number}", *event) for number in range(3000) for event in days[1]]
     stream = Stream(AB, memory=2**24)
-    assert len(push(stream, first + newcomers + second).notices + stream.flush().notices) == 3000
+    assert len(push(stream, first + newcomers + second).found + stream.flush().found) == 3000
 
 
 @both_kernels
@@ -361,4 +361,4 @@ def test_unseen_values_and_held_events_stay_within_the_budget(compiled):
     push(stream, [("kept", 0, "X"), ("kept", 0, "A")])
     assert push(stream, [("flood", 0, f"value {number}") for number in range(6000)]).late == []
     assert (stream.held_events < 2000, len(stream.snapshot()) < 100_000) == (True, True)
-    assert push(stream, [("kept", 1, "B")], 9).notices + stream.flush().notices == [(9, "kept", SECOND, 0)]
+    assert push(stream, [("kept", 1, "B")], 9).found + stream.flush().found == [(9, "kept", SECOND, 0)]

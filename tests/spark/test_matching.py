@@ -108,6 +108,7 @@ def test_entities_of_no_column_or_of_several(spark, entity):
         ([datetime(2024, 7, 1, 12, tzinfo=UTC)], ["port 17", "port 18"], Reading(mask=("host",))),
         ([date(2024, 7, 1)], [datetime(2024, 7, 1, tzinfo=UTC)], Reading()),
         (["03/04/2024 10:00", "2024-01-01T00:00:00+01:00", "17.5", "25/04/2024 9:00"], ["é ", "~x"], Reading()),
+        ([5], ["e\u0301", "\u212b", "\u6771"], Reading()),
     ],
 )
 def test_cells_are_read_as_on_one_machine(spark, times, hosts, reading):
@@ -160,7 +161,7 @@ def test_measures_are_those_of_one_machine(spark, monkeypatch):
 
 def test_measures_with_listed_targets_and_a_window(spark):
     targets = pl.concat([EVENTS.filter(code="C"), EVENTS.head(1).with_columns(host=pl.lit("silent"))])
-    window = {"start": START + 100, "end": str(START + 300)}
+    window = {"from_": START + 100, "until": str(START + 300)}
     expected = twlearn.evaluate(SPARSE, EVENTS, targets, **window)
     with dealt(spark, 4, 10_000):
         assert on_spark.evaluate(SPARSE, frame(spark, EVENTS), frame(spark, targets), "n", **window) == expected

@@ -4,9 +4,9 @@ List every error and warning, each with its place and what to do. Exit with 1 if
 """
 
 import argparse
-from collections.abc import Sequence
 
 import twdsl
+import twlearn
 from twcli.arguments import (
     add_events,
     add_json,
@@ -16,7 +16,7 @@ from twcli.arguments import (
 from twcli.display import counted, say, show_json
 from twcli.outputs import names_a_ruleset
 from twruntime.arguments import given_reading
-from twruntime.source import Reading
+from twruntime.operating import alerting_rules
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -30,25 +30,28 @@ def run(arguments: argparse.Namespace) -> int:
     names = [arguments.rules]
     while names_a_ruleset(arguments.rules) and arguments.events and names_a_ruleset(arguments.events[0]):
         names.append(arguments.events.pop(0))
-    found = {name: _problems(name, arguments) for name in names}
-    problems = [problem for each in found.values() for problem in each]
+    found = {name: _check(name, arguments) for name in names}
+    problems = [problem for checked in found.values() for problem in checked.problems]
     if arguments.json:
         show_json([problem.as_dict() for problem in problems])
     elif problems:
         print(*problems, sep="\n\n", end="\n\n", flush=True)
-    for name, each in found.items():
-        errors = sum(problem.severity == "error" for problem in each)
-        tally = f"{counted(errors, 'error')}, {counted(len(each) - errors, 'warning')}" if each else "no problems"
-        unread = "; the events are checked once there is no error" if arguments.events and errors else ""
-        say(f"{name}: {tally}{unread}")
+    for name, checked in found.items():
+        say(f"{name}: {_summary(checked, bool(arguments.events))}")
     return int(bool(problems))
 
 
-def _problems(name: str, arguments: argparse.Namespace) -> Sequence[twdsl.Diagnostic]:
-    checked = twdsl.check(name)
-    if arguments.events and checked.ruleset is not None:
-        from twlearn.checking import check_on_events
+def _check(name: str, arguments: argparse.Namespace) -> twdsl.Checked:
+    if arguments.events:
+        return twlearn.check(name, given_input(arguments), reading=given_reading(arguments))
+    return twdsl.check(name)
 
-        reading = given_reading(arguments, Reading.of(checked.ruleset))
-        checked = check_on_events(checked, given_input(arguments), reading=reading)
-    return checked.problems
+
+def _summary(checked: twdsl.Checked, has_events: bool) -> str:
+    problems, ruleset = checked.problems, checked.ruleset
+    if not problems:
+        is_silent = ruleset is not None and not any(alerting_rules(ruleset))
+        return "no problems, but no rule will alert" if is_silent else "no problems"
+    errors = sum(problem.severity == "error" for problem in problems)
+    unread = "; the events are checked once there is no error" if has_events and errors else ""
+    return f"{counted(errors, 'error')}, {counted(len(problems) - errors, 'warning')}{unread}"

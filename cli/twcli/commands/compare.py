@@ -5,16 +5,15 @@ place of RULES, it learns the rules too.
 """
 
 import argparse
-import os
 from typing import TYPE_CHECKING
 
+import twlearn
 from twcli.arguments import (
     add_json,
     add_problem,
     add_reading,
     given_input,
     given_problem,
-    given_ruleset,
     input_files,
     missing_from_problem,
 )
@@ -46,26 +45,23 @@ def run(arguments: argparse.Namespace) -> int:
     if arguments.plot is not None and suffix(arguments.plot) != ".svg":
         raise InputError(f"{arguments.plot}: the plot is an SVG image; name a file that ends in .svg")
     check_output(arguments.plot, input_files(arguments))
-    options, ruleset = given_problem(arguments), None
-    if names_a_ruleset(arguments.events[0]):
-        arguments.rules, *arguments.events = arguments.events
-        if not arguments.events:
-            raise InputError(f"{arguments.rules}: name the files of events after the ruleset")
-        ruleset = given_ruleset(arguments)
-    elif missing := missing_from_problem(arguments):
+    rules = arguments.events.pop(0) if names_a_ruleset(arguments.events[0]) else None
+    if not arguments.events:
+        raise InputError(f"{rules}: name the files of events after the ruleset")
+    if rules is None and (missing := missing_from_problem(arguments)):
         raise InputError(f"name a ruleset (.tw or .twb) first or, to learn one, give {missing}")
-    else:
-        options["reading"] = given_reading(arguments)
-
-    # Threads that spin while they wait make LightGBM dozens of times slower when other programs use a core.
-    os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
 
     from twlearn.baselines import BASELINES, CHEAP_BASELINES
-    from twlearn.comparison import compare
 
-    options["baselines"] = CHEAP_BASELINES if arguments.quick else BASELINES
     with progress("compare") as report:
-        comparison = compare(given_input(arguments), ruleset, **options, progress=report)
+        comparison = twlearn.compare(
+            rules,
+            given_input(arguments),
+            **given_problem(arguments),
+            reading=given_reading(arguments),
+            baselines=CHEAP_BASELINES if arguments.quick else BASELINES,
+            progress=report,
+        )
     say(*comparison.notes)
     if arguments.json:
         show_json(comparison.to_dict())

@@ -11,14 +11,15 @@ import twruntime
 from twcli.arguments import (
     add_output,
     add_rules,
+    given,
 )
 from twcli.display import counted, say
 from twcli.outputs import beside, check_output
 from twdsl.lints import defective_rules
-from twruntime.figures import figures_of, without_void_figures
+from twruntime.figures import figures_of
 from twruntime.files import write_atomically
 from twruntime.model import Ruleset
-from twruntime.operating import alerting_rules, with_min_precision, with_top
+from twruntime.operating import alerting_rules
 
 _NAMES_SHOWN = 40
 
@@ -40,11 +41,7 @@ def run(arguments: argparse.Namespace) -> int:
     output = beside(arguments.rules, ".twb") if arguments.output is None else arguments.output
     check_output(output, [arguments.rules], ".twb")
     written = twdsl.load(arguments.rules)
-    ruleset = without_void_figures(written)
-    if arguments.top is not None:
-        ruleset = with_top(ruleset, arguments.top)
-    elif arguments.min_precision is not None:
-        ruleset = with_min_precision(ruleset, arguments.min_precision)
+    ruleset = twdsl.compile(written, **given(arguments, "top", "min_precision"))
     remarks = [*_about_alerts(ruleset), *_about_figures(written)]
     if names := defective_rules(ruleset):
         remarks.append(f"warning: {_listed(names)} cannot fire as written; `timeweaver check` says why")

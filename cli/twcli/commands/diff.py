@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 import twdsl
+import twlearn
 from twcli.arguments import (
     add_events,
     add_json,
@@ -18,9 +19,8 @@ from twcli.arguments import (
 )
 from twcli.changes import change_lines
 from twcli.display import show, show_json
-from twdsl.changes import find_changes
+from twdsl.changes import Changes, find_changes
 from twruntime.arguments import given_reading
-from twruntime.source import Reading
 
 if TYPE_CHECKING:
     from twlearn.differences import Shift
@@ -38,27 +38,25 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    rulesets = twdsl.load(arguments.old), twdsl.load(arguments.new)
-    changes = find_changes(*rulesets)
-    lines = list(change_lines(changes)) or ["The rulesets mean the same."]
-    data = {**changes.to_dict(), "targets": None, "false_alarms": None}
+    old, new = twdsl.load(arguments.old), twdsl.load(arguments.new)
+    changes: Changes
+    shifts: dict[str, Shift | None] = {}
     if arguments.events or arguments.targets:
-        from twlearn.differences import diff
-
-        old, new = (given_reading(arguments, Reading.of(each)).recorded_in(each) for each in rulesets)
-        difference = diff(old, new, given_input(arguments) if arguments.events else None, arguments.targets)
-        data = difference.to_dict() | changes.to_dict()
-        for title, shift in ("Targets predicted", difference.targets), ("False alarms", difference.false_alarms):
-            lines += _shift_lines(title, shift) if shift else ()
-    if arguments.json:
-        show_json(data)
+        events = given_input(arguments) if arguments.events else None
+        changes = difference = twlearn.diff(old, new, events, arguments.targets, reading=given_reading(arguments))
+        shifts = {"Targets predicted": difference.targets, "False alarms": difference.false_alarms}
     else:
-        show(lines)
+        changes = find_changes(old, new)  # `twlearn.diff` gives the same, but takes longer to import.
+    if arguments.json:
+        show_json({"targets": None, "false_alarms": None} | changes.to_dict())
+    else:
+        lines = list(change_lines(changes)) or ["The rulesets mean the same."]
+        show(lines, *(_shift_lines(title, shift) for title, shift in shifts.items() if shift))
     return 0
 
 
 def _shift_lines(title: str, shift: "Shift") -> Iterator[str]:
-    yield f"\n{title}: from {shift.old:,} to {shift.new:,} ({len(shift.gained):,} gained, {len(shift.lost):,} lost)"
+    yield f"{title}: from {shift.old:,} to {shift.new:,} ({len(shift.gained):,} gained, {len(shift.lost):,} lost)"
     for label, cases in ("gained", shift.gained), ("lost", shift.lost):
         yield from (f"  {label:<8}{case.time}  {case.entity}  by {case.rule}" for case in cases[:_EXAMPLES])
         if len(cases) > _EXAMPLES:

@@ -15,6 +15,7 @@ from twcli.arguments import (
     add_events,
     add_features,
     add_holdout,
+    add_json,
     add_output,
     add_reading,
     add_time_and_entity,
@@ -23,16 +24,15 @@ from twcli.arguments import (
     input_files,
     span,
 )
-from twcli.display import counted, say, show
+from twcli.display import counted, say, show, show_json
 from twcli.outputs import check_output
 from twcli.progress import progress
 from twcli.tables import odds, table
 from twruntime.arguments import given_reading
 from twruntime.durations import format_duration
-from twruntime.files import write_atomically
 
 if TYPE_CHECKING:
-    from twlearn.learning.distilling import Distilled
+    from twlearn import Distilled
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -53,6 +53,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     add_holdout(parser, "alerts")
     add_output(parser, "RULES.tw", "the file to write", required=True)
+    add_json(parser)
     add_reading(parser, RECORDED)
 
 
@@ -63,9 +64,12 @@ def run(arguments: argparse.Namespace) -> int:
         distilled = twlearn.distill(
             given_input(arguments), arguments.alerts, **options, reading=given_reading(arguments), progress=report
         )
-    write_atomically(arguments.output, distilled.text.encode())
+    distilled.save(arguments.output)
     say(*distilled.notes)
-    show(_lines(distilled), _table(distilled))
+    if arguments.json:
+        show_json(distilled.to_dict())
+    else:
+        show(_lines(distilled), _table(distilled))
     say(f"Wrote {counted(len(distilled.ruleset.rules), 'rule')} to {arguments.output}")
     return 0
 

@@ -5,8 +5,9 @@ alerts as deployed.
 """
 
 import argparse
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
+import twlearn
 from twcli.arguments import (
     add_events,
     add_json,
@@ -20,13 +21,13 @@ from twcli.arguments import (
 from twcli.cluster import add_spark, given_dataframe, spark_options
 from twcli.display import say, show_json
 from twcli.evaluations import show_evaluation
+from twruntime.arguments import given_reading
 from twruntime.errors import InputError
 from twruntime.instants import format_time
 from twruntime.model import Ruleset
-from twruntime.source import Reading
 
 if TYPE_CHECKING:
-    from twlearn.measuring.evaluation import Evaluation
+    from twlearn import Evaluation
 
 
 _DATA = {"training": "the data learned from", "held_out": "held-out data", "later": "later data"}
@@ -38,9 +39,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_targets(parser)
     add_json(parser)
     parser.add_argument(
-        "--from", dest="start", metavar="TIME", help="judge from this time on; earlier events are still context"
+        "--from", dest="from_", metavar="TIME", help="judge from this time on; earlier events are still context"
     )
-    parser.add_argument("--until", dest="end", metavar="TIME", help="judge up to this time, which is left out")
+    parser.add_argument("--until", metavar="TIME", help="judge up to this time, which is left out")
     parser.add_argument(
         "--update", action="store_true", help="rewrite the figures in RULES.tw, from data that it was not learned on"
     )
@@ -49,45 +50,39 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    ruleset = given_ruleset(arguments)
+    ruleset, period = given_ruleset(arguments), given(arguments, "from_", "until")
+    notes = []
     if arguments.spark is not None:
-        _show(_on_spark(arguments, ruleset), ruleset, arguments.json)
-        return 0
+        evaluation = _on_spark(arguments, ruleset, period)
+    elif arguments.update:
+        from twlearn.measuring.recording import TRAINING_FIGURES_NOTE
 
-    from twlearn.measuring.evaluation import evaluate
-    from twlearn.measuring.recording import TRAINING_FIGURES_NOTE, update_figures
-
-    data, period = (given_input(arguments), arguments.targets), given(arguments, "start", "end")
-    updated = (
-        update_figures(arguments.rules, *data, **period, reading=Reading.of(ruleset)) if arguments.update else None
-    )
-    _show(updated.evaluation if updated else evaluate(ruleset, *data, **period), ruleset, arguments.json)
-    if updated:
-        say(f"Updated the figures in {arguments.rules} from {_DATA[updated.on]}")
-        if updated.on == "training":
-            say(TRAINING_FIGURES_NOTE)
+        updated = twlearn.update_figures(
+            arguments.rules, given_input(arguments), arguments.targets, **period, reading=given_reading(arguments)
+        )
+        evaluation, notes = updated.evaluation, [f"Updated the figures in {arguments.rules} from {_DATA[updated.on]}"]
+        notes += [TRAINING_FIGURES_NOTE] if updated.on == "training" else []
+    else:
+        evaluation = twlearn.evaluate(ruleset, given_input(arguments), arguments.targets, **period)
+    if arguments.json:
+        show_json(evaluation.to_dict())
+    else:
+        _show_parts(evaluation, ruleset)
+    say(*notes)
     return 0
 
 
-def _on_spark(arguments: argparse.Namespace, ruleset: Ruleset) -> "Evaluation":
+def _on_spark(arguments: argparse.Namespace, ruleset: Ruleset, period: dict[str, Any]) -> "Evaluation":
     if arguments.update:
         raise InputError("--update does not work with --spark; leave out one of them")
     dataframe = given_dataframe(arguments)
 
     from twlearn.spark import evaluate
 
-    options = spark_options(arguments) | given(arguments, "start", "end")
-    return evaluate(ruleset, dataframe, arguments.targets, **options)
+    return evaluate(ruleset, dataframe, arguments.targets, **spark_options(arguments), **period)
 
 
-def _show(evaluation: "Evaluation", ruleset: Ruleset, as_json: bool) -> None:
-    if as_json:
-        show_json(evaluation.to_dict())
-    else:
-        _print_parts(evaluation, ruleset)
-
-
-def _print_parts(evaluation: "Evaluation", ruleset: Ruleset) -> None:
+def _show_parts(evaluation: "Evaluation", ruleset: Ruleset) -> None:
     if evaluation.learned is None:
         show_evaluation(evaluation, ruleset)
         return

@@ -6,25 +6,26 @@ Without events, print the rules in English. With events, give --row or --missed.
 import argparse
 from typing import TYPE_CHECKING
 
+import twdsl
 import twlearn
 from twcli.arguments import (
     add_events,
+    add_json,
     add_reading,
     add_rules,
     add_targets,
+    given,
     given_input,
     given_ruleset,
 )
-from twcli.display import counted, show
+from twcli.display import counted, show, show_json
 from twdsl.decompiler import spell
-from twdsl.english import describe_rules
 from twruntime.errors import InputError
 from twruntime.instants import format_time
 
 if TYPE_CHECKING:
     from twlearn.explanation.reports import EventRecord, ExplainedRow, ExplainedTargets, Finding
 
-_TARGETS_SHOWN = 5
 _EVENTS_SHOWN_AT_EACH_END = 10
 
 
@@ -39,25 +40,29 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_targets(missed)
     missed.add_argument("--on", metavar="ENTITY", help="only the targets of this entity")
     missed.add_argument("--at", metavar="TIME", help="only the targets at this time, even if predicted")
-    missed.add_argument("--limit", metavar="N", type=int, help=f"how many to explain (default: {_TARGETS_SHOWN})")
+    missed.add_argument("--limit", metavar="N", type=int, help="how many to explain (default: 5)")
+    add_json(parser)
     add_reading(parser)
 
 
 def run(arguments: argparse.Namespace) -> int:
     _check_options(arguments)
     ruleset, rule = given_ruleset(arguments), arguments.rule
-    english = describe_rules(ruleset, rule)
-    if not arguments.events:
-        sections = [[_name(name), f"  {text}"] for name, text in english.items()] or [["There are no rules."]]
+    english = twdsl.describe_rules(ruleset, rule)
+    data: object
+    if arguments.missed:
+        only = given(arguments, "targets", "rule", "on", "at", "limit")
+        targets = twlearn.explain_missed(ruleset, given_input(arguments), **only)
+        data, sections = targets.to_dict(), _missed(targets, english)
+    elif arguments.row is not None:
+        row = twlearn.explain_row(ruleset, given_input(arguments), arguments.row, rule=rule)
+        data, sections = row.to_dict(), _row(row, english)
     else:
-        events = given_input(arguments)
-        if arguments.missed:
-            limit = _TARGETS_SHOWN if arguments.limit is None else arguments.limit
-            only = {"rule": rule, "entity": arguments.on, "time": arguments.at}
-            sections = _missed(twlearn.explain_missed(ruleset, events, arguments.targets, **only, limit=limit), english)
-        else:
-            sections = _row(twlearn.explain_row(ruleset, events, arguments.row, rule=rule), english)
-    show(*sections)
+        data, sections = english, [[_name(name), f"  {text}"] for name, text in english.items()]
+    if arguments.json:
+        show_json(data)
+    else:
+        show(*sections or [["There are no rules."]])
     return 0
 
 

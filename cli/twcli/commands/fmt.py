@@ -21,7 +21,7 @@ def run(arguments: argparse.Namespace) -> int:
     changed = failed = False
     for name in arguments.files:
         try:
-            if twdsl.format_file(name, write=not arguments.check):
+            if twdsl.fmt(name, check=arguments.check):
                 changed = True
                 say(f"Would format {name}" if arguments.check else f"Formatted {name}")
         except (RulesetError, OSError) as error:

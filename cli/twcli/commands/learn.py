@@ -6,12 +6,14 @@ Ctrl-C keeps the best rules so far.
 
 import argparse
 import os
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import twdsl
+import twlearn
 from twcli.arguments import (
     RECORDED,
     add_events,
+    add_json,
     add_output,
     add_problem,
     add_reading,
@@ -22,18 +24,16 @@ from twcli.arguments import (
 )
 from twcli.changes import change_lines
 from twcli.cluster import add_spark, given_dataframe, spark_options
-from twcli.display import counted, say, show
+from twcli.display import counted, say, show, show_json
 from twcli.evaluations import show_evaluation
 from twcli.outputs import check_output
 from twcli.progress import progress
 from twcli.tables import share, table
 from twruntime.arguments import given_reading
 from twruntime.errors import InputError
-from twruntime.files import write_atomically
-from twruntime.source import Reading
 
 if TYPE_CHECKING:
-    from twlearn.measuring.evaluation import Evaluation
+    from twlearn import Evaluation, Learned
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -58,6 +58,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="paper: the published genetic algorithm alone",
     )
     add_output(parser, "RULES.tw", "the file to write", required=True)
+    add_json(parser)
     add_reading(parser, RECORDED)
     add_spark(parser)
 
@@ -65,38 +66,40 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> int:
     check_output(arguments.output, input_files(arguments), ".tw")
     _check_usage(arguments)
-    options = given_problem(arguments)
-    options["reading"] = given_reading(arguments)
     replaced = _text_to_replace(arguments)
-    if arguments.start is not None:
-        options["reading"] = given_reading(arguments, Reading.of(twdsl.load(arguments.start)))
-
-    from twlearn.learning.improving import Improved, improve
-    from twlearn.learning.learner import learn
-
     with progress("learn") as report:
-        if arguments.spark is not None:
-            dataframe = given_dataframe(arguments)
-
-            from twlearn import spark
-
-            learned = spark.learn(
-                dataframe, **options, **spark_options(arguments), method=arguments.method, progress=report
-            )
-        elif arguments.start is None:
-            learned = learn(given_input(arguments), **options, method=arguments.method, progress=report)
-        else:
-            learned = improve(arguments.start, given_input(arguments), **options, progress=report)
+        learned = _learn(
+            arguments, given_problem(arguments) | {"reading": given_reading(arguments), "progress": report}
+        )
     if _text_to_replace(arguments) != replaced:
         raise InputError(f"{arguments.output}: the file changed during the search, and is left as it is; try again")
-    write_atomically(arguments.output, learned.text.encode())
-    title = "On the data learned from, so optimistic" if learned.held_out is None else "Held out"
-    show_evaluation(learned.held_out or learned.training, learned.ruleset, title)
-    if isinstance(learned, Improved):
-        sides = _side_by_side(learned.old_held_out or learned.old_training, learned.held_out or learned.training)
-        show(["", *change_lines(learned.changes)], [f"{title}:", *sides])
+    learned.save(arguments.output)
+    if arguments.json:
+        show_json(learned.to_dict())
+    else:
+        _show(learned)
     say(*learned.notes, f"Wrote {counted(len(learned.ruleset.rules), 'rule')} to {arguments.output}")
     return 0
+
+
+def _learn(arguments: argparse.Namespace, options: dict[str, Any]) -> "Learned":
+    if arguments.start is not None:
+        return twlearn.improve(arguments.start, given_input(arguments), **options)
+    if arguments.spark is None:
+        return twlearn.learn(given_input(arguments), **options, method=arguments.method)
+    dataframe = given_dataframe(arguments)
+
+    from twlearn.spark import learn
+
+    return learn(dataframe, **options, **spark_options(arguments), method=arguments.method)
+
+
+def _show(learned: "Learned") -> None:
+    title = "On the data learned from, so optimistic" if learned.held_out is None else "Held out"
+    show_evaluation(learned.held_out or learned.training, learned.ruleset, title)
+    if isinstance(learned, twlearn.Improved):
+        sides = _side_by_side(learned.old_held_out or learned.old_training, learned.held_out or learned.training)
+        show(["", *change_lines(learned.changes)], [f"{title}:", *sides])
 
 
 def _text_to_replace(arguments: argparse.Namespace) -> str | None:

@@ -5,9 +5,7 @@ doubt the figures. It works offline and prints well.
 """
 
 import argparse
-from pathlib import Path
 
-import twdsl
 import twlearn
 from twcli.arguments import (
     add_events,
@@ -16,11 +14,11 @@ from twcli.arguments import (
     add_rules,
     add_targets,
     given_input,
-    given_ruleset,
     input_files,
 )
 from twcli.display import say
 from twcli.outputs import beside, check_output
+from twruntime.arguments import given_reading
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -32,11 +30,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    ruleset, deployed = given_ruleset(arguments), twdsl.load(arguments.rules)
+    events = given_input(arguments)
     output = beside(arguments.rules, ".html") if arguments.output is None else arguments.output
     check_output(output, input_files(arguments))
-    title = Path(arguments.rules).name
-    report = twlearn.review(ruleset, given_input(arguments), arguments.targets, title=title, deployed=deployed)
+    report = twlearn.review(arguments.rules, events, arguments.targets, reading=given_reading(arguments))
     report.save(output)
     say(f"Wrote {output}", *(f"  {flag.title}." for flag in report.flags))
     return 0

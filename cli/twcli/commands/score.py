@@ -7,6 +7,7 @@ With --spark the columns are time,entity,rule and that of --order-by.
 import argparse
 from collections.abc import Iterator
 
+import twlearn
 from twcli.arguments import (
     add_events,
     add_reading,
@@ -34,9 +35,7 @@ def run(arguments: argparse.Namespace) -> int:
 
 def _firings(arguments: argparse.Namespace, ruleset: Ruleset) -> Iterator[bytes]:
     if arguments.spark is None:
-        from twlearn.matching.scoring import score_as_csv
-
-        return score_as_csv(ruleset, given_input(arguments))
+        return twlearn.score_as_csv(ruleset, given_input(arguments))
     dataframe = given_dataframe(arguments)
 
     from twlearn.spark import scoring

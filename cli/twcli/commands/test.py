@@ -5,15 +5,12 @@ or a file has no tests.
 """
 
 import argparse
-from typing import TYPE_CHECKING
 
+import twdsl
 from twcli.display import counted
 from twcli.outputs import check_output
 from twdsl.diagnostics import excerpt, printable
 from twruntime.files import write_atomically
-
-if TYPE_CHECKING:
-    from twdsl.testing import Report
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -22,18 +19,16 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    from twdsl.testing import junit_xml, run_file
-
     check_output(arguments.junit, arguments.files)
-    reports = [run_file(name) for name in arguments.files]
+    reports = [twdsl.test(name) for name in arguments.files]
     if arguments.junit:
-        write_atomically(arguments.junit, junit_xml(reports))
+        write_atomically(arguments.junit, twdsl.junit_xml(reports))
     for report in reports:
         _print_report(report)
     return 0 if all(report.passed for report in reports) else 1
 
 
-def _print_report(report: "Report") -> None:
+def _print_report(report: twdsl.Report) -> None:
     for outcome in report.failures:
         for difference in outcome.differences:
             print(difference, end="\n\n")

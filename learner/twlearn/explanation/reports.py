@@ -1,6 +1,7 @@
 """Explanations for input as users give it: a row of the events, or the targets that were missed."""
 
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
+from typing import Any
 
 import numpy as np
 from msgspec.structs import replace
@@ -19,6 +20,7 @@ from twruntime.errors import InputError
 from twruntime.instants import format_time
 from twruntime.operating import alerting_rules
 from twruntime.reading.values import value_text
+from twruntime.source import Reading
 
 
 @dataclass(frozen=True)
@@ -29,6 +31,9 @@ class EventRecord:
     values: dict[str, str]
     """Those of the tested features that are not missing."""
 
+    def to_dict(self) -> dict[str, Any]:
+        return asdict(self) | {"time": format_time(self.time)}
+
 
 @dataclass(frozen=True)
 class Finding:
@@ -37,6 +42,17 @@ class Finding:
     attempt: Attempt
     events: tuple[EventRecord, ...]
     blocker: EventRecord | None
+
+    def to_dict(self) -> dict[str, Any]:
+        attempt, blocker = self.attempt, self.blocker and self.blocker.to_dict()
+        events = [event.to_dict() for event in self.events]
+        return {
+            "rule": attempt.rule,
+            "reason": attempt.reason,
+            "text": attempt.text,
+            "events": events,
+            "blocker": blocker,
+        }
 
 
 @dataclass(frozen=True)
@@ -48,6 +64,9 @@ class ExplainedRow:
     findings: tuple[Finding, ...]
     """One for each rule, in the order of the rules."""
 
+    def to_dict(self) -> dict[str, Any]:
+        return {"entity": self.entity, **self.event.to_dict(), "findings": [each.to_dict() for each in self.findings]}
+
 
 @dataclass(frozen=True)
 class ExplainedTarget:
@@ -55,6 +74,9 @@ class ExplainedTarget:
     time: int
     missed: bool
     closest: Finding
+
+    def to_dict(self) -> dict[str, Any]:
+        return vars(self) | {"time": format_time(self.time), "closest": self.closest.to_dict()}
 
 
 @dataclass(frozen=True)
@@ -66,11 +88,16 @@ class ExplainedTargets:
     missed: int
     explained: tuple[ExplainedTarget, ...]
 
+    def to_dict(self) -> dict[str, Any]:
+        return vars(self) | {"explained": [each.to_dict() for each in self.explained]}
 
-def explain_row(ruleset: Rules, events: Source, row: int, *, rule: str | None = None) -> ExplainedRow:
+
+def explain_row(
+    rules: Rules, events: Source, row: int, *, rule: str | None = None, reading: Reading = Reading()
+) -> ExplainedRow:
     """Why each rule, or the named one, did or did not fire at this row. Rows are numbered as `score` does."""
-    ruleset = load(ruleset)
-    rules, table = select_rules(ruleset, rule), read_events(events, ruleset)
+    ruleset = reading.applied_to(load(rules))
+    chosen, table = select_rules(ruleset, rule), read_events(events, ruleset)
     table = table.take(by_entity(table.entities.codes, table.times))
     rows = table.rows_at(np.arange(len(table)))
     if not len(rows):
@@ -78,35 +105,36 @@ def explain_row(ruleset: Rules, events: Source, row: int, *, rule: str | None = 
     if not rows.min() <= row <= rows.max() or row not in rows:
         raise InputError(f"row {row} holds no event; the events are in rows {rows.min()} to {rows.max()}")
     index = int(np.argmax(rows == row))
-    findings = tuple(_finding(attempt_at(each, table, index), table) for each in rules)
+    findings = tuple(_finding(attempt_at(each, table, index), table) for each in chosen)
     return ExplainedRow(table.entities.values[table.entities.codes[index]] or "", _record(table, index), findings)
 
 
 def explain_missed(
-    ruleset: Rules,
+    rules: Rules,
     events: Source,
     targets: Source | None = None,
     *,
     rule: str | None = None,
-    entity: str | None = None,
-    time: Moment | None = None,
+    on: str | None = None,
+    at: Moment | None = None,
     limit: int | None = 5,
+    reading: Reading = Reading(),
 ) -> ExplainedTargets:
     """The closest rule for each of the earliest targets that no alerting rule, or the named rule, predicts.
 
-    A target at the given `time` is explained even if it was predicted.
+    `on` picks an entity. `at` picks a time, and a target there is explained even if it was predicted.
     """
     if limit is not None and limit < 0:
         raise InputError(f"the number of targets to explain is 0 or more, not {limit}")
-    ruleset = load(ruleset)
+    ruleset = reading.applied_to(load(rules))
     considered = replace(ruleset, rules=select_rules(ruleset, rule))
     alerting = tuple(each for each, alerts in zip(ruleset.rules, alerting_rules(ruleset), strict=True) if alerts)
     counting = replace(ruleset, rules=alerting) if rule is None else considered
     timeline = load_timeline(ruleset, events, targets)
     require_targets(timeline, ruleset)
-    asked = _asked_for(timeline, entity, time)
+    asked = _asked_for(timeline, on, at)
     missed = asked & ~timeline.predicted_by(find_firings(counting, timeline.events).events)
-    chosen, times = np.flatnonzero(missed if time is None else asked), timeline.targets.times
+    chosen, times = np.flatnonzero(missed if at is None else asked), timeline.targets.times
     explained = (
         ExplainedTarget(
             timeline.events.entities.values[timeline.targets.entities[target]] or "",
@@ -129,7 +157,7 @@ def _asked_for(timeline: Timeline, entity: str | None, time: Moment | None) -> F
             examples = ", ".join(repr(names[code]) for code in np.unique(targets.entities)[:5])
             raise InputError(f"the entity {entity!r} has no targets; some that do are {examples}")
     if time is not None:
-        moment, times = read_moment(time, timeline.events.reading, "--time"), targets.times[asked]
+        moment, times = read_moment(time, timeline.events.reading, "--at"), targets.times[asked]
         if (nearest := int(times[np.abs(times - moment).argmin()])) != moment:
             raise InputError(f"no target is at {format_time(moment)}; the nearest is at {format_time(nearest)}")
         asked &= targets.times == moment

@@ -47,6 +47,8 @@ _RARE_VALUES_SHOWN = 8
 
 @dataclass
 class Inspection:
+    """What the events hold, the problem that was guessed from them, and the `learn` command that states it."""
+
     rows: int
     duplicate_rows: int
     """How many rows repeat an earlier one exactly."""
@@ -82,7 +84,7 @@ def inspect(
     entity: Names | None = None,
     target: str | None = None,
     targets: Source | None = None,
-    reading: Reading = Reading(),  # noqa: B008 (it is frozen)
+    reading: Reading = Reading(),
 ) -> Inspection:
     """Describe events. The time, the entity and a preset format are guessed where they are not given."""
     reading.check()

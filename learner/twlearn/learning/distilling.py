@@ -2,15 +2,16 @@
 
 import os
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
+from typing import Any
 
 import msgspec
 import numpy as np
 
-import twdsl
 from twlearn.events import Indices
 from twlearn.learning.learner import listed
-from twlearn.learning.preparation import Duration, Progress, in_microseconds, pose_problem, prepare
+from twlearn.learning.preparation import Progress, pose_problem, prepare
+from twlearn.learning.saving import save_rules, sealed_text
 from twlearn.learning.silence import Silence, generous_silence, infer_silence, without_silences
 from twlearn.measuring.evaluation import evaluate_timeline
 from twlearn.measuring.recording import TRAINING_FIGURES_NOTE, with_figures
@@ -20,9 +21,8 @@ from twlearn.problem.timeline import Timeline
 from twlearn.reading import Source, with_preset
 from twlearn.search.corpus import Corpus
 from twlearn.search.thresholds import ThresholdSearch
-from twruntime.durations import format_duration
+from twruntime.durations import SECOND, Duration, format_duration, in_microseconds
 from twruntime.errors import InputError
-from twruntime.files import write_atomically
 from twruntime.model import Pattern, Ruleset
 from twruntime.source import Reading
 
@@ -58,8 +58,20 @@ class Distilled:
     notes: list[str]
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Write the `.tw` file."""
-        write_atomically(path, self.text.encode())
+        """Write the `.tw` file. An old one that may hold edits is kept as a copy."""
+        save_rules(path, self.text)
+
+    def to_dict(self) -> dict[str, Any]:
+        rules = zip(self.ruleset.rules, self.rules, strict=True)
+        return {
+            "text": self.text,
+            "silence_seconds": self.silence.duration / SECOND,
+            "silence_per_rule": self.silence.per_rule,
+            "held_out": self.held_out,
+            "fidelity": asdict(self.fidelity),
+            "rules": [{"rule": rule.name, **asdict(alone)} for rule, alone in rules],
+            "notes": self.notes,
+        }
 
 
 def distill(
@@ -71,7 +83,7 @@ def distill(
     entity: Names | None = None,
     tolerance: Duration = "1s",
     silence: Duration | None = None,
-    reading: Reading = Reading(),  # noqa: B008 (it is frozen)
+    reading: Reading = Reading(),
     holdout: float = 0.3,
     progress: Progress = lambda stage, done: None,
 ) -> Distilled:
@@ -108,7 +120,7 @@ def distill(
             "Found no rule that comes with an alert more often than not. If alerts are logged more than "
             f"{format_duration(whole.monitoring)} after their cause, raise --tolerance."
         )
-    text = twdsl.to_text(ruleset, ["Distilled by Timeweaver from the alerts of another system."])
+    text = sealed_text(ruleset, ["Distilled by Timeweaver from the alerts of another system."])
     alone = [_fidelity(judged, *each) for each in zip(firings, heard, strict=True)]
     return Distilled(ruleset, text, quiet, prepared.held_out is not None, fidelity, alone, notes)
 

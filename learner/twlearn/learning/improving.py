@@ -43,6 +43,10 @@ class Improved(Learned):
     """The old rules on the same data and the same problem as the new."""
     changes: Changes
 
+    def to_dict(self) -> dict[str, Any]:
+        old = {"training": self.old_training.to_dict(), "held_out": self.old_held_out and self.old_held_out.to_dict()}
+        return super().to_dict() | {"old": old, "changes": self.changes.to_dict()}
+
 
 def improve(
     rules: twdsl.Rules,
@@ -51,17 +55,18 @@ def improve(
     targets: Source | None = None,
     holdout: float = 0.3,
     holdout_by: HoldoutBy | None = None,
+    reading: Reading = Reading(),
     seed: int = 0,
     progress: Progress = lambda stage, done: None,
     **overrides: Any,
 ) -> Improved:
-    """`learn`, starting from these rules. `overrides` are those of its arguments that state the problem and reading."""
+    """`learn`, starting from these rules. `overrides` are those of its arguments that state the problem."""
     original = Original.of(rules)
     if len(original.ruleset.rules) > MOST_OLD_RULES:
         raise InputError(f"the ruleset has more than the {MOST_OLD_RULES} rules that learning can start from")
     check_holdout(holdout, holdout_by or "time")
     progress("reading", 0.0)
-    old, timeline, notes = _restated(original.ruleset, events, targets, overrides)
+    old, timeline, notes = _restated(reading.applied_to(original.ruleset), events, targets, overrides)
     training, held_out, span = _split(timeline, LearnedSpan.of(old), holdout, holdout_by, notes)
 
     revision = _Revision(original, old, training)

@@ -3,12 +3,12 @@
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import get_args
+from typing import Any, get_args
 
 from msgspec.structs import replace
 
-import twdsl
-from twlearn.learning.preparation import Duration, Prepared, Progress, pose_problem, prepare
+from twlearn.learning.preparation import Prepared, Progress, pose_problem, prepare
+from twlearn.learning.saving import save_rules, sealed_text
 from twlearn.matching.firings import find_firings
 from twlearn.measuring.evaluation import Evaluation, evaluate_timeline
 from twlearn.measuring.measures import Measures, curve
@@ -18,8 +18,8 @@ from twlearn.problem.spans import LearnedSpan
 from twlearn.problem.statement import Names
 from twlearn.reading import Source, with_preset
 from twlearn.search.methods import Method, find_rules
+from twruntime.durations import Duration
 from twruntime.errors import InputError
-from twruntime.files import write_atomically
 from twruntime.model import Pattern, Rule, Ruleset
 from twruntime.operating import with_top
 from twruntime.source import Reading
@@ -44,8 +44,12 @@ class Learned:
     """What was decided for the user, and what they should know."""
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Write the `.tw` file."""
-        write_atomically(path, self.text.encode())
+        """Write the `.tw` file. An old one that may hold edits is kept as a copy."""
+        save_rules(path, self.text)
+
+    def to_dict(self) -> dict[str, Any]:
+        held_out = self.held_out and self.held_out.to_dict()
+        return {"text": self.text, "training": self.training.to_dict(), "held_out": held_out, "notes": self.notes}
 
     def __repr__(self) -> str:
         area = f"held-out area {self.held_out.area:.3f}" if self.held_out else f"training area {self.training.area:.3f}"
@@ -65,7 +69,7 @@ def learn(
     target: str | None = None,
     targets: Source | None = None,
     merge: Duration | None = None,
-    reading: Reading = Reading(),  # noqa: B008 (it is frozen)
+    reading: Reading = Reading(),
     holdout: float = 0.3,
     holdout_by: HoldoutBy = "time",
     method: Method = "default",
@@ -119,7 +123,7 @@ def conclude(
     if rules and measured is None:
         notes.append(TRAINING_FIGURES_NOTE)
     header = [f"Learned by Timeweaver with seed {seed}.", *(_HOW_TO_EDIT if rules else ()), *verdict]
-    return Learned(ruleset, twdsl.to_text(ruleset, header), fit, measured, notes)
+    return Learned(ruleset, sealed_text(ruleset, header), fit, measured, notes)
 
 
 def recommended_top(points: Sequence[Measures], events: int) -> int:

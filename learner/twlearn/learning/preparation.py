@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from datetime import timedelta
 
 from msgspec.structs import replace
 
@@ -16,15 +15,12 @@ from twlearn.problem.spans import LearnedSpan
 from twlearn.problem.statement import Names, state_problem
 from twlearn.problem.timeline import Timeline
 from twlearn.reading import Source
-from twruntime.durations import SECOND, format_duration, parse_duration
+from twruntime.durations import Duration, format_duration, in_microseconds
 from twruntime.errors import InputError
 from twruntime.instants import format_time
 from twruntime.model import Ruleset
 from twruntime.source import Reading
 from twruntime.validation import validate
-
-Duration = str | float | timedelta
-"""Text such as "8h", a number of seconds, or a timedelta."""
 
 Progress = Callable[[str, float], None]
 """Takes the current stage and the share of the work that is done."""
@@ -50,7 +46,7 @@ def pose_problem(
     entity: Names | None = None,
     target: str | None = None,
     merge: Duration | None = None,
-    reading: Reading = Reading(),  # noqa: B008 (it is frozen)
+    reading: Reading = Reading(),
 ) -> Ruleset:
     """The arguments of `learn` that become a ruleset's settings, as a ruleset without rules."""
     problem = replace(
@@ -117,9 +113,3 @@ def hold_out(timeline: Timeline, holdout: float, holdout_by: HoldoutBy, notes: l
             "An incident that struck both sides makes the figures optimistic."
         )
     return split
-
-
-def in_microseconds(duration: Duration) -> int:
-    if isinstance(duration, timedelta):
-        return duration // timedelta(microseconds=1)
-    return parse_duration(duration) if isinstance(duration, str) else round(duration * SECOND)

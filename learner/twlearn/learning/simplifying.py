@@ -1,15 +1,18 @@
 """Ever smaller forms of a ruleset, and what each loses."""
 
 import heapq
+import os
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from itertools import count, pairwise
+from typing import Any
 
 import numpy as np
 from msgspec.structs import replace
 
-from twdsl import Rules
+from twdsl import Rules, pattern_text
 from twlearn.learning.rewriting import Original, with_alerting
+from twlearn.learning.saving import save_rules
 from twlearn.learning.trials import Trials
 from twlearn.measuring.evaluation import evaluate_timeline
 from twlearn.measuring.recording import measure_unseen, with_figures
@@ -30,7 +33,7 @@ _SAME_LOSS = 0.002
 
 
 @dataclass(frozen=True)
-class Row:
+class Form:
     patterns: dict[str, Pattern]
     """By the rule's name, in order."""
     size: int
@@ -41,31 +44,31 @@ class Row:
     agreement: float
     """Of the events at which this ruleset or the original predicts, the share at which both do."""
 
-    def shortfalls(self, original: "Row") -> list[float]:
+    def shortfalls(self, original: "Form") -> list[float]:
         pairs = (self.area, original.area), (self.precision, original.precision), (self.recall, original.recall)
         return [max(0.0, 1 - (now or 0) / before) if before else 0.0 for now, before in pairs]
 
-    def loss(self, original: "Row") -> float:
+    def loss(self, original: "Form") -> float:
         return sum(self.shortfalls(original)) + 1 - self.agreement
 
 
 @dataclass(frozen=True)
 class Simplified:
-    """Ever smaller forms of a ruleset, a row for each."""
+    """Ever smaller forms of a ruleset."""
 
-    rows: list[Row]
-    """Row 0 is the original."""
+    forms: list[Form]
+    """Form 0 is the original."""
     recommended: int
-    """The smallest row that loses next to nothing."""
+    """The smallest form that loses next to nothing."""
     _original: Original = field(repr=False)
     _timeline: Timeline | None = field(repr=False)
     """None if the data does not pose the ruleset's own problem, so that it can give no figures."""
 
     def ruleset(self, pick: int | None = None) -> Ruleset:
-        """That of a row, by default the recommended one."""
-        if pick is not None and not 0 <= pick < len(self.rows):
-            raise InputError(f"there is no row {pick}; pick one from 0 to {len(self.rows) - 1}")
-        old, patterns = self._original.ruleset, self.rows[self.recommended if pick is None else pick].patterns
+        """That of a form, by default the recommended one."""
+        if pick is not None and not 0 <= pick < len(self.forms):
+            raise InputError(f"there is no form {pick}; pick one from 0 to {len(self.forms) - 1}")
+        old, patterns = self._original.ruleset, self.forms[self.recommended if pick is None else pick].patterns
         kept = [rule for rule in old.rules if rule.name in patterns]
         ruleset = replace(old, rules=tuple(replace(rule, pattern=patterns[rule.name]) for rule in kept))
         ruleset = with_alerting(ruleset, self._original.alerting)
@@ -85,30 +88,43 @@ class Simplified:
         """`ruleset` as a `.tw` file, with the original's comments and tests."""
         return self._original.rewritten(self.ruleset(pick))
 
+    def save(self, path: str | os.PathLike[str], pick: int | None = None) -> None:
+        """Write the `.tw` file. An old one that may hold edits is kept as a copy."""
+        save_rules(path, self.text(pick))
+
+    def to_dict(self) -> dict[str, Any]:
+        return {"forms": [self._form_as_dict(form) for form in self.forms], "recommended": self.recommended}
+
+    def _form_as_dict(self, form: Form) -> dict[str, Any]:
+        features = self._original.ruleset.features
+        return vars(form) | {"patterns": {name: pattern_text(each, features) for name, each in form.patterns.items()}}
+
 
 def simplify(
-    rules: Rules, events: Source, targets: Source | None = None, *, reading: Reading | None = None
+    rules: Rules, events: Source, targets: Source | None = None, *, reading: Reading = Reading()
 ) -> Simplified:
     """Drop rules and strip their parts, one at a time, always where that costs least for what it saves.
 
-    `reading` takes the place of the recorded one for this input.
+    `reading` overrides what the ruleset records for this input.
     """
     original = Original.of(rules)
     ruleset = original.ruleset
     if len(ruleset.rules) > MOST_RULES:
         raise InputError(f"the ruleset has {len(ruleset.rules):,} rules, and at most {MOST_RULES} can be simplified")
-    as_read = ruleset if reading is None else reading.recorded_in(ruleset)
+    as_read = reading.applied_to(ruleset)
     timeline = load_timeline(as_read, events, targets)
     require_targets(timeline, ruleset)
-    path = list(_Descent(original, timeline).rows())
+    path = list(_Descent(original, timeline).forms())
     first = path[0]
-    best = [row for row in path if max(row.shortfalls(first)) <= _NEGLIGIBLE and row.agreement >= _LEAST_AGREEMENT][-1]
-    # A row is not worth showing if the next is smaller and just as good.
-    hidden = {id(row) for row, after in pairwise(path) if after.loss(first) <= row.loss(first) + _SAME_LOSS}
-    rows = [row for row in path if id(row) not in hidden or row is first or row is best]
+    best = [form for form in path if max(form.shortfalls(first)) <= _NEGLIGIBLE and form.agreement >= _LEAST_AGREEMENT][
+        -1
+    ]
+    # A form is not worth showing if the next is smaller and just as good.
+    hidden = {id(form) for form, after in pairwise(path) if after.loss(first) <= form.loss(first) + _SAME_LOSS}
+    forms = [form for form in path if id(form) not in hidden or form is first or form is best]
     same_problem = problem_fingerprint(as_read) == problem_fingerprint(ruleset)
     measurable = same_problem and (targets is None or ruleset.target is None)
-    return Simplified(rows, rows.index(best), original, timeline if measurable else None)
+    return Simplified(forms, forms.index(best), original, timeline if measurable else None)
 
 
 class _Descent:
@@ -120,9 +136,9 @@ class _Descent:
         self._predicted = np.zeros(len(timeline.events), np.bool_)
         self._predicted[self._trials.predictions(self._alerting(self._patterns)).events] = True
 
-    def rows(self) -> Iterator[Row]:
+    def forms(self) -> Iterator[Form]:
         """A move's cost seldom falls as others are made, so only the cheapest is measured again."""
-        yield (first := self._row(self._patterns))
+        yield (first := self._form(self._patterns))
         now, numbers = first, count()
         queue = [(-np.inf, next(numbers), *move) for name in now.patterns for move in self._moves(name, now)]
         while queue:
@@ -132,17 +148,17 @@ class _Descent:
             patterns = {key: each for key, each in {**now.patterns, name: after}.items() if each is not None}
             if not self._alerting(patterns):
                 continue
-            row = self._row(patterns)
-            cost = (row.loss(first) - now.loss(first) + 1e-9) / (now.size - row.size)
+            form = self._form(patterns)
+            cost = (form.loss(first) - now.loss(first) + 1e-9) / (now.size - form.size)
             if queue and cost > queue[0][0]:
                 heapq.heappush(queue, (cost, number, name, before, after))
                 continue
-            yield (now := row)
+            yield (now := form)
             for move in self._moves(name, now) if after else ():
                 heapq.heappush(queue, (-np.inf, next(numbers), *move))
 
-    def _moves(self, name: str, row: Row) -> Iterator[tuple[str, Pattern, Pattern | None]]:
-        pattern = row.patterns[name]
+    def _moves(self, name: str, form: Form) -> Iterator[tuple[str, Pattern, Pattern | None]]:
+        pattern = form.patterns[name]
         if name in self._pinned:
             return
         yield name, pattern, None
@@ -154,10 +170,10 @@ class _Descent:
     def _alerting(self, patterns: dict[str, Pattern]) -> list[Pattern]:
         return [pattern for name, pattern in patterns.items() if name in self._deployed]
 
-    def _row(self, patterns: dict[str, Pattern]) -> Row:
+    def _form(self, patterns: dict[str, Pattern]) -> Form:
         predictions = self._trials.predictions(self._alerting(patterns))
         alerts = self._trials.alerts(predictions)
         both = int(np.count_nonzero(self._predicted[predictions.events]))
         either = int(np.count_nonzero(self._predicted)) + len(predictions.events) - both
         size, area = sum(map(edits.size, patterns.values())), self._trials.area(list(patterns.values()))
-        return Row(patterns, size, alerts.reduced_precision, alerts.recall, area, both / either if either else 1.0)
+        return Form(patterns, size, alerts.reduced_precision, alerts.recall, area, both / either if either else 1.0)

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 import polars as pl
 
+import twdsl
 from twlearn.events import Events, Indices
 from twlearn.matching.chunking import ChunkMatcher
 from twlearn.matching.firings import Firings, find_firings
@@ -12,13 +13,15 @@ from twlearn.reading import Source, iso_times, read_events
 from twlearn.reading.chunks import in_chunks_or_whole
 from twruntime.durations import SECOND
 from twruntime.model import Ruleset
+from twruntime.source import Reading
 
 _ROWS_PER_WRITE = 200_000
 _PIECE_BYTES = 2**20
 
 
-def score(ruleset: Ruleset, events: Source) -> pl.DataFrame:
+def score(rules: twdsl.Rules, events: Source, *, reading: Reading = Reading()) -> pl.DataFrame:
     """Every firing of every rule as `row`, `time`, `entity` and `rule`, ordered by row and then by rule."""
+    ruleset = reading.applied_to(twdsl.load(rules))
 
     def of_chunks(chunks: Iterator[Events]) -> pl.DataFrame:
         parts = [_table(ruleset, *matched) for matched in ChunkMatcher(ruleset).match(chunks)]
@@ -30,8 +33,9 @@ def score(ruleset: Ruleset, events: Source) -> pl.DataFrame:
     return in_chunks_or_whole(events, ruleset, None, of_chunks, of_whole)
 
 
-def score_as_csv(ruleset: Ruleset, events: Source) -> Iterator[bytes]:
+def score_as_csv(rules: twdsl.Rules, events: Source, *, reading: Reading = Reading()) -> Iterator[bytes]:
     """`score` as pieces of whole lines. They wait in a temporary file, as the input's last row could still be bad."""
+    ruleset = reading.applied_to(twdsl.load(rules))
     with tempfile.SpooledTemporaryFile(32 * _PIECE_BYTES) as spool:
 
         def write(matched: Iterable[tuple[Events, Firings]]) -> None:

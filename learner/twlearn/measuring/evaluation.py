@@ -22,6 +22,7 @@ from twruntime.durations import DAY, SECOND
 from twruntime.errors import InputError, TimeweaverWarning
 from twruntime.model import Ruleset
 from twruntime.operating import alerting_rules
+from twruntime.source import Reading
 
 
 @dataclass(frozen=True)
@@ -137,14 +138,15 @@ def evaluate(
     events: Source,
     targets: Source | None = None,
     *,
-    start: Moment | None = None,
-    end: Moment | None = None,
+    from_: Moment | None = None,
+    until: Moment | None = None,
+    reading: Reading = Reading(),
 ) -> Evaluation:
-    """Measure the ruleset on files or frames, from `start` up to `end`.
+    """Measure the ruleset on files or frames, from the time `from_` up to `until`.
 
     A stretch without targets is valid input, and only draws a warning.
     """
-    ruleset = twdsl.load(rules)
+    ruleset = reading.applied_to(twdsl.load(rules))
 
     def load_whole() -> tuple[Timeline, Firings, ValueCounts]:
         timeline = load_timeline(ruleset, events, targets)
@@ -152,8 +154,8 @@ def evaluate(
 
     with Thinner(ruleset, targets) as thinner:
         whole = in_chunks_or_whole(events, ruleset, thinner.columns, thinner.read, load_whole)
-        timeline, firings, values = whole or thinner.finish(start, end)
-    timeline = window(timeline, start, end)
+        timeline, firings, values = whole or thinner.finish(from_, until)
+    timeline = window(timeline, from_, until)
     warn_without_targets(timeline, ruleset, values)
     return evaluate_parts(ruleset, timeline, firings)
 

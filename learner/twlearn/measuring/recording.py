@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from msgspec.structs import replace
 
 import twdsl
+from twdsl.annotating import annotated_text
 from twlearn.matching.firings import find_firings
-from twlearn.measuring.annotating import annotated_text
 from twlearn.measuring.evaluation import Evaluation, RuleFigures, evaluate_parts, evaluate_timeline
 from twlearn.measuring.measures import Measures
 from twlearn.problem.loading import load_timeline, require_targets
@@ -29,6 +29,8 @@ TRAINING_FIGURES_NOTE = (
 
 @dataclass(frozen=True)
 class Updated:
+    """The ruleset with its new figures, and on which data they were measured."""
+
     ruleset: Ruleset
     on: MeasuredOn
     evaluation: Evaluation
@@ -60,30 +62,30 @@ def measure_unseen(
 
 
 def update_figures(
-    path: str | os.PathLike[str],
+    rules: str | os.PathLike[str],
     events: Source,
     targets: Source | None = None,
     *,
-    start: Moment | None = None,
-    end: Moment | None = None,
-    reading: Reading | None = None,
+    from_: Moment | None = None,
+    until: Moment | None = None,
+    reading: Reading = Reading(),
 ) -> Updated:
     """Measure the rules of a `.tw` file on the events that they were not learned from, and rewrite its figures.
 
-    `reading` takes the place of the recorded one for this input, and may differ from it in how times are read.
+    `reading` overrides what the ruleset records for this input, and may differ from it in how times are read.
     """
-    name = os.fspath(path)
+    name = os.fspath(rules)
     if name.lower().endswith(".twb"):
         raise InputError(f"{name}: a compiled ruleset cannot be updated; update its .tw file and compile that again")
     text = twdsl.read_text(name)
     document = twdsl.parse(text, name)
     ruleset = twdsl.compile_document(document)
-    as_read = ruleset if reading is None else reading.recorded_in(ruleset)
+    as_read = reading.applied_to(ruleset)
     if problem_fingerprint(as_read) != problem_fingerprint(ruleset):
         raise InputError(f"{name}: figures must hold for values as the ruleset reads them; change its @source instead")
     if targets is not None and ruleset.target is not None:
         raise InputError(f"{name}: figures must hold for the ruleset's own target; leave out --targets, or that line")
-    timeline = window(load_timeline(as_read, events, targets), start, end)
+    timeline = window(load_timeline(as_read, events, targets), from_, until)
     require_targets(timeline, ruleset)
 
     evaluation = evaluate_parts(ruleset, timeline, find_firings(ruleset, timeline.events))

@@ -9,10 +9,10 @@ import twdsl
 from twruntime.errors import InputError
 from twruntime.model import Ruleset, Test
 from twruntime.reading.columns import find_column
-from twruntime.source import Reading
+from twruntime.source import Reading, split_names
 
 Names = str | Sequence[str]
-"""One column's name, or several."""
+"""Columns, in a list or between commas."""
 
 
 class Preset(NamedTuple):
@@ -58,7 +58,7 @@ def state_problem(
 
 
 def as_names(names: Names) -> tuple[str, ...]:
-    return (names,) if isinstance(names, str) else tuple(names)
+    return split_names(names) if isinstance(names, str) else tuple(names)
 
 
 def _respelled(test: Test, columns: Sequence[str]) -> Test:

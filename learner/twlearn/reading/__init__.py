@@ -8,5 +8,6 @@ from twlearn.reading.presets import with_preset
 from twlearn.reading.sources import Input, Source
 from twlearn.reading.timecolumns import read_times
 from twlearn.reading.times import iso_times
+from twruntime.source import Reading
 
-__all__ = ["Input", "Source", "iso_times", "read_columns", "read_events", "read_times", "with_preset"]
+__all__ = ["Input", "Reading", "Source", "iso_times", "read_columns", "read_events", "read_times", "with_preset"]

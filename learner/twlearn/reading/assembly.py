@@ -44,7 +44,7 @@ class Assembly:
         reading = Reading.of(ruleset)
         names = ruleset.tested_features() if columns is None else tuple(columns)
         self.request = Request(
-            reading, ruleset.time, ruleset.entity, names, reading.drop_duplicates, given.skip_bad_rows
+            reading, ruleset.time, ruleset.entity, names, bool(reading.drop_duplicates), given.skip_bad_rows
         )
         self.table_notes: list[str] = []
         self.skips = Skips()

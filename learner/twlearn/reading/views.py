@@ -4,13 +4,14 @@ In Arrow's string view layout each text is 16 bytes: its length and, up to 12 by
 else its length, its first 4 bytes, and the buffer and offset where it lies.
 """
 
+import ctypes
 from collections.abc import Iterator
 from typing import Any
 
 import nanoarrow
 import numpy as np
 import polars as pl
-from numba import types
+from numba import config, types
 from numba.extending import intrinsic
 from numpy.typing import NDArray
 
@@ -30,6 +31,10 @@ def view_chunks(cells: pl.Series) -> Iterator[tuple[Words, int]]:
 
 
 def _loader(kind: Any) -> Any:
+    if config.DISABLE_JIT:
+        cell = np.dtype(kind.name)
+        return lambda address: np.frombuffer(ctypes.string_at(int(address), cell.itemsize), cell)[0]
+
     def load(_: Any, address: Any) -> Any:
         def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
             return builder.load(builder.inttoptr(arguments[0], context.get_value_type(kind).as_pointer()), align=1)

@@ -4,11 +4,10 @@ from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
-from numba.cpython.unsafe.numbers import trailing_zeros
 from numpy.typing import NDArray
 
 from twlearn.events import Events, Flags, Indices, Times
-from twruntime.matching.jit import StepTable, inner_loop, read_only, step, step_table
+from twruntime.matching.jit import StepTable, inner_loop, read_only, step, step_table, trailing_zeros
 from twruntime.matching.kernel import CLOCK_SHIFT, MATCHED, POSITION
 from twruntime.matching.lowering import Program
 from twruntime.model import Condition, Pattern, Test

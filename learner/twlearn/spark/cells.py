@@ -38,14 +38,15 @@ class _UnorderedTimeReader(TimeReader):
         return time
 
 
-def read_cells(raw: DataFrame, masked: Mapping[str, bool], reading: Reading) -> DataFrame:
+def read_cells(raw: DataFrame, masked: Mapping[str, bool], reading: Reading, is_composed: bool) -> DataFrame:
     """Replace the column `time` by microseconds, and each key of `masked` by its values. Other columns stay.
 
     Where a time is null, `fault` says why, and `fatal` whether the row may not be skipped. `date_order` is the order
-    of day and month that the row's batch proves.
+    of day and month that the row's batch proves. Spark cannot put text in NFC, so it reads only what `is_composed`.
     """
     kinds = {field.name: field.dataType for field in raw.schema}
-    native = {name: value for name in masked if not masked[name] and (value := _value(name, kinds[name])) is not None}
+    plain = (name for name in masked if is_composed and not masked[name])
+    native = {name: value for name in plain if (value := _value(name, kinds[name])) is not None}
     left = {name: masked[name] for name in masked if name not in native}
     time = _time(kinds["time"], reading)
     raw = raw.withColumns(native | ({} if time is None else _checked(time)))
@@ -54,6 +55,11 @@ def read_cells(raw: DataFrame, masked: Mapping[str, bool], reading: Reading) -> 
     changed = dict.fromkeys(left, "string") | (_TIME_FIELDS if time is None else {})
     schema = raw.withColumns({name: sql.lit(None).cast(kind) for name, kind in changed.items()}).schema
     return raw.mapInArrow(partial(_read_batches, left, reading if time is None else None), schema)
+
+
+def may_need_composing(text: Column) -> Column:
+    """NFC changes no text that lies wholly below the combining marks."""
+    return (sql.octet_length(text) > sql.length(text)) & text.rlike(r"[^\x00-\u02ff]")
 
 
 def in_tables(batches: Iterator[Any]) -> Iterator[Any]:

@@ -31,17 +31,17 @@ def evaluate(
     targets: DataFrame | Source | None = None,
     order_by: str | None = None,
     *,
-    start: Moment | None = None,
-    end: Moment | None = None,
+    from_: Moment | None = None,
+    until: Moment | None = None,
     skip_bad_rows: bool = False,
 ) -> Evaluation:
     """What `twlearn.evaluate` gives, with events of equal time ordered as by `score`."""
     validate(rules := twdsl.load(rules))
     span, listed = LearnedSpan.of(rules), on_driver(targets)
     rows = read_rows(dataframe, rules, columns_needed(rules, listed), order_by, skip_bad_rows)
-    first, stop = window_bounds(start, end, rows.reading)
+    first, stop = window_bounds(from_, until, rows.reading)
     outline, values = outline_of(rows, rules, listed, first)
-    warn_without_targets(window(outline, start, end), rules, values)
+    warn_without_targets(window(outline, from_, until), rules, values)
 
     side = Side(rows, rules, outline).between(first, stop)
     later = None if span is None else side if span.precedes(outline) else side.since(span.end)

@@ -5,6 +5,8 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import reduce
+from operator import or_
 
 import numpy as np
 from msgspec.structs import replace
@@ -15,7 +17,7 @@ from pyspark.sql import functions as sql
 from twlearn import events
 from twlearn.reading.lettercase import CaseMisses
 from twlearn.reading.table import Request, bad_row, positions_of
-from twlearn.spark.cells import read_cells
+from twlearn.spark.cells import may_need_composing, read_cells
 from twlearn.spark.files import FILE_ORDER, shown_path
 from twlearn.spark.sessions import plain_errors
 from twruntime.durations import SECOND
@@ -63,10 +65,11 @@ def read_rows(
     features = ruleset.tested_features() if columns is None else tuple(columns)
     with plain_errors():
         raw, order_by = _raw_columns(dataframe, ruleset, features, order_by)
-        frame = _normalized(raw, ruleset, features, reading)
+        frame = _normalized(raw, ruleset, features, reading, is_composed=True)
         groups = _survey(frame, ruleset, features)
-        if (proven := _with_date_order(reading, groups)) != reading:
-            frame = _normalized(raw, ruleset, features, reading := proven)
+        proven, is_composed = _with_date_order(reading, groups), not any(group["uncomposed"] for group in groups)
+        if proven != reading or not is_composed:
+            frame = _normalized(raw, ruleset, features, reading := proven, is_composed)
             groups = _survey(frame, ruleset, features)
         if any(group["fatal"] or (group["unread"] and not skip_bad_rows) for group in groups):
             fatal = any(group["fatal"] for group in groups)
@@ -111,10 +114,14 @@ def _raw_columns(
     return raw, None if order_by is None else header[positions[order_by]]
 
 
-def _normalized(raw: DataFrame, ruleset: Ruleset, features: tuple[str, ...], reading: Reading) -> DataFrame:
+def _normalized(
+    raw: DataFrame, ruleset: Ruleset, features: tuple[str, ...], reading: Reading, is_composed: bool
+) -> DataFrame:
     parts = _entity_columns(ruleset)
     named = *parts.items(), *_value_columns(features).items()
-    cells = read_cells(raw, {alias: bool(positions_of(name, reading.mask)) for name, alias in named}, reading)
+    cells = read_cells(
+        raw, {alias: bool(positions_of(name, reading.mask)) for name, alias in named}, reading, is_composed
+    )
     return cells.withColumn("entity", _entity_name([sql.col(parts[name]) for name in ruleset.entity]))
 
 
@@ -136,9 +143,11 @@ def _survey(frame: DataFrame, ruleset: Ruleset, features: tuple[str, ...]) -> li
         value = sql.col(alias)
         misses.append(sql.when(~is_among(value, named) & is_among(sql.lower(value), cased), value).alias(alias))
     faults = time.isNull().alias("unread"), sql.col("entity").isNull().alias("nameless"), "fatal", "date_order"
+    texts = map(sql.col, ("entity", *_value_columns(features).values()))
     groups = frame.groupBy(*faults, *misses).agg(
         sql.count("*").alias("rows"),
         sql.max(sql.when(time % SECOND != 0, time)).alias("fractional"),
+        sql.bool_or(reduce(or_, map(may_need_composing, texts))).alias("uncomposed"),
     )
     return groups.collect()
 
@@ -168,7 +177,7 @@ def _first_fault(
     placed = raw.withColumn("file", sql.lit(""))
     with suppress(AnalysisException):  # A join has no one file.
         placed = raw.withColumn("file", sql.input_file_name())
-    frame = _normalized(placed, ruleset, features, reading)
+    frame = _normalized(placed, ruleset, features, reading, is_composed=True)
     faulty = frame.where(frame["fatal"] if fatal else frame["time"].isNull())
     file, entity, fault = faulty.select("file", "entity", "fault").orderBy("file", "entity", "fault").head(1)[0]
     place = (shown_path(file) or _ORIGIN) + (f", a row of the entity {entity!r}" if entity else "")

@@ -45,6 +45,11 @@ class _Figures(Collector):
             ("late_events", "Events that came too late to be matched.", rejects[LATE]),
             ("evictions", "Entities dropped at the memory budget while a rule could still use them.", stream.evicted),
             ("clock_resets", "Times that an entity started afresh because its clock jumped.", stream.clock_resets),
+            (
+                "overtaken_events",
+                "Events followed by one more than the lateness older, which still fitted.",
+                stream.overtaken,
+            ),
             ("reload_failures", "Rulesets that could not be loaded.", health.reload_failures),
             ("sink_failures", "Failed attempts to deliver alerts.", failures),
             ("expired_alerts", "Alerts not sent because their window had passed.", expired),

@@ -9,7 +9,6 @@ from typing import Any, NoReturn
 from urllib.parse import urlsplit
 
 from twruntime.arguments import OVERRIDES, add_attributes, add_reading_options, add_version, duration
-from twruntime.durations import format_duration
 from twruntime.errors import InputError
 from twruntime.running.logfile import STANDARD_INPUT
 from twruntime.running.output import STANDARD_OUTPUT
@@ -86,7 +85,7 @@ def new_parser() -> Parser:
         metavar="D",
         type=duration,
         default=DEFAULT_LATENESS,
-        help=f"how far an entity's events may be out of order (default: {format_duration(DEFAULT_LATENESS)})",
+        help=f"how far an entity's events may be out of order (default: {DEFAULT_LATENESS})",
     )
     add_attributes(rows)
     rows.add_argument(

@@ -2,7 +2,7 @@
 
 import os
 import shlex
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
 from twruntime.errors import RulesetError
@@ -17,12 +17,10 @@ _Version = tuple[int, int, int] | None
 
 
 class RuleFile:
-    """`override` gives the reading to use in place of the one that the ruleset records."""
+    """`reading` overrides what the ruleset records."""
 
-    def __init__(
-        self, path: str, side_table: str | None, override: Callable[[Reading], Reading], every_firing: bool
-    ) -> None:
-        self.path, self._side_table, self._override, self._every_firing = path, side_table, override, every_firing
+    def __init__(self, path: str, side_table: str | None, reading: Reading, every_firing: bool) -> None:
+        self.path, self._side_table, self._reading, self._every_firing = path, side_table, reading, every_firing
         self._loaded: _Version = None
         self._seen: _Version = None
 
@@ -34,10 +32,7 @@ class RuleFile:
             raise RulesetError(
                 f"{self.path}: alerts need a monitoring time; add one to the ruleset, or run with --every-firing"
             )
-        recorded = Reading.of(ruleset)
-        reading = self._override(recorded)
-        reading.check()
-        return ruleset if reading == recorded else reading.recorded_in(ruleset), checksum(ruleset)
+        return self._reading.applied_to(ruleset), checksum(ruleset)
 
     def attributes(self, ruleset: Ruleset) -> Attributes | None:
         return Attributes(self._side_table, ruleset) if self._side_table else None

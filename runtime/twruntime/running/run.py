@@ -9,7 +9,7 @@ from msgspec import Struct
 
 from twruntime.durations import SECOND, format_duration
 from twruntime.errors import InputError, TimeweaverError
-from twruntime.instants import format_time
+from twruntime.instants import MICROSECOND, format_time
 from twruntime.model import Ruleset
 from twruntime.notices import Notices
 from twruntime.operating import alerting_rules
@@ -23,7 +23,7 @@ from twruntime.running.signals import Signals
 from twruntime.running.sorting import Sorter
 from twruntime.running.state import Progress, StateFolder
 from twruntime.stream import Stream
-from twruntime.streaming.arena import Notice
+from twruntime.streaming.arena import Found
 from twruntime.twb import dumps, loads
 
 if TYPE_CHECKING:
@@ -76,7 +76,7 @@ class Run:
         # A live alert must not wait, and a checkpoint must account for all that was matched before it.
         self._sorter = Sorter() if self._logs.are_finite and not folder else None
 
-        lateness, memory, every_firing = settings.lateness, settings.memory, settings.every_firing
+        lateness, memory, every_firing = MICROSECOND * settings.lateness, settings.memory, settings.every_firing
         if saved:
             self._stream = Stream.restore(
                 ruleset, saved.snapshots, lateness=lateness, memory=memory, every_firing=every_firing
@@ -120,7 +120,7 @@ class Run:
             now = time.monotonic()
             # Only a live input is ever idle, and only then does the wall clock count.
             if is_idle and (due := stream.next_release()) is not None and due <= now:
-                self._write(stream.release_idle(now).notices)
+                self._write(stream.release_idle(now).found)
                 self._is_unsaved = True
             if now >= next_tick:
                 next_tick = now + _TICK_SECONDS
@@ -133,7 +133,7 @@ class Run:
         if batch is None or not batch.times:
             return
         outcome = self._stream.push_batch(batch.rows, batch.entities, batch.times, batch.columns)
-        self._write(self._sorter.take(outcome.notices) if self._sorter else outcome.notices)
+        self._write(self._sorter.take(outcome.found) if self._sorter else outcome.found)
         self.health.count(len(batch.times) - len(outcome.late))
         self._is_unsaved = True
         for place in outcome.late:
@@ -143,7 +143,7 @@ class Run:
             )
             self._rejects.add(LATE, batch.origins[place], batch.numbers[place], batch.lines[place], reason)
 
-    def _write(self, notices: list[Notice]) -> None:
+    def _write(self, notices: list[Found]) -> None:
         if notices:
             lines = self._notices.encode(notices)
             self._output.write(lines)
@@ -152,7 +152,7 @@ class Run:
 
     def _flush(self) -> None:
         self._push(self._logs.take_waiting())
-        last = self._stream.flush().notices
+        last = self._stream.flush().found
         self._write(self._sorter.take(last) + self._sorter.release() if self._sorter else last)
 
     def _tick(self, now: float) -> None:

@@ -5,7 +5,7 @@ An entity's last event is held until the input ends, so its alert would come aft
 
 from operator import itemgetter
 
-from twruntime.streaming.arena import Notice
+from twruntime.streaming.arena import Found
 
 MOST_SORTED = 10_000
 
@@ -17,14 +17,14 @@ class Sorter:
     """Keeps back the latest `MOST_SORTED` notices at least, and twice as many at most."""
 
     def __init__(self) -> None:
-        self._kept: list[Notice] = []
+        self._kept: list[Found] = []
 
-    def take(self, notices: list[Notice]) -> list[Notice]:
+    def take(self, notices: list[Found]) -> list[Found]:
         """Those for which there is no more room."""
         self._kept += notices
         return self.release(keep=MOST_SORTED) if len(self._kept) > 2 * MOST_SORTED else []
 
-    def release(self, keep: int = 0) -> list[Notice]:
+    def release(self, keep: int = 0) -> list[Found]:
         self._kept.sort(key=_ORDER)
         count = len(self._kept) - keep
         released, self._kept = self._kept[:count], self._kept[count:]

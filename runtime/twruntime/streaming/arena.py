@@ -12,7 +12,7 @@ from twruntime.streaming import reorder
 from twruntime.streaming.kinds import Kinds
 from twruntime.streaming.reorder import HEAD_SIZE, LONG_AGO, NODE_SIZE, Integers
 
-Notice = tuple[int, str, int, int]
+Found = tuple[int, str, int, int]
 """Row, entity, time in microseconds, and the rule's place in the ruleset."""
 
 _NOTICES_AT_ONCE = 4096
@@ -96,7 +96,7 @@ class Arena:
         self.control[reorder.STATE_SIZE], self.control[reorder.ROOM] = program.state_size, 4 * _NOTICES_AT_ONCE
         self.control[reorder.FORGOTTEN] = LONG_AGO
         self.totals = _zeros(program.rule_count)
-        self.notices: list[Notice] = []
+        self.found: list[Found] = []
         self.clock_resets = 0
         # After the last check for room, one more event may be run and two told.
         self._found, self._late = _zeros(4 * (_NOTICES_AT_ONCE + 3 * program.rule_count)), _zeros(chunk)
@@ -118,7 +118,7 @@ class Arena:
         self._tables = tuple(map(jit.view, self._tables))
 
     def run(self, events: Sequence[Integers], stamp: int = 0) -> list[int]:
-        """Run rows, entities, times and kinds, add to `notices`, and return the positions of the late events."""
+        """Run rows, entities, times and kinds, add to `found`, and return the positions of the late events."""
         control, view, name_of = self.control, self._view, self.entities.names.__getitem__
         arguments = self._tables, self._steps, view(self.kinds.table), view(self.kinds.chosen), tuple(map(view, events))
         late: list[int] = []
@@ -129,7 +129,7 @@ class Arena:
             position = control[reorder.POSITION]
             if control[reorder.FOUND]:
                 found = self._found[: control[reorder.FOUND]].tolist()
-                self.notices += zip(found[::4], map(name_of, found[1::4]), found[2::4], found[3::4], strict=True)
+                self.found += zip(found[::4], map(name_of, found[1::4]), found[2::4], found[3::4], strict=True)
             if control[reorder.LATE]:
                 late += self._late[: control[reorder.LATE]]
             control[reorder.FOUND] = control[reorder.LATE] = 0

@@ -11,8 +11,8 @@ from msgspec.structs import replace
 from twlearn.events import Indices, Times
 from twlearn.explanation.progress import closest_rule, matched_events
 from twlearn.problem.timeline import Timeline
-from twlearn.review.outcomes import Outcomes
-from twlearn.review.wording import clipped, roughly
+from twlearn.reviewing.outcomes import Outcomes
+from twlearn.reviewing.wording import clipped, roughly
 from twruntime.model import Ruleset
 from twruntime.operating import alerting_rules
 

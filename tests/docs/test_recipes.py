@@ -15,9 +15,10 @@ from pathlib import Path
 
 import pytest
 
+from tests.docs.pages import text_of
 from twcli.main import main, parse
 
-PAGE = (Path(__file__).resolve().parent.parent / "docs" / "recipes.md").read_text()
+PAGE = text_of("recipes.md")
 RECIPES = {
     re.search(r"-o (\w+)\.tw", block)[1]: [shlex.split(line) for line in block.replace("\\\n", "").splitlines()]
     for block in re.findall(r"```sh\n(.*?)```", PAGE, re.DOTALL)

@@ -13,13 +13,13 @@ from twdsl import english, pattern_text
 from twlearn.measuring.evaluation import RuleFigures
 from twlearn.measuring.measures import Measures
 from twlearn.measuring.plot import precision_recall_svg
-from twlearn.review import wording
-from twlearn.review.flags import rests_on_little
-from twlearn.review.outcomes import period_length
+from twlearn.reviewing import wording
+from twlearn.reviewing.flags import rests_on_little
+from twlearn.reviewing.outcomes import period_length
 from twruntime.model import Rule
 
 if TYPE_CHECKING:
-    from twlearn.review.report import Review
+    from twlearn.reviewing.report import Review
 
 _ALERTING_SHOWN, _SILENT_SHOWN, _ENTITIES_SHOWN = 1_000, 25, 10
 
@@ -74,7 +74,7 @@ def _chart(review: Review) -> Markup | None:
 
 def _environment() -> Environment:
     environment = Environment(
-        loader=PackageLoader("twlearn.review"),
+        loader=PackageLoader("twlearn.reviewing"),
         autoescape=True,
         undefined=StrictUndefined,
         trim_blocks=True,

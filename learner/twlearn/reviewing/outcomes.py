@@ -13,7 +13,7 @@ from twlearn.matching.firings import find_firings
 from twlearn.measuring.alerting import find_alerts
 from twlearn.measuring.measures import best_firings
 from twlearn.problem.timeline import Timeline
-from twlearn.review.scope import Scope
+from twlearn.reviewing.scope import Scope
 from twruntime.durations import DAY, HOUR, MINUTE, SECOND
 from twruntime.model import Ruleset
 from twruntime.operating import alerting_rules

@@ -11,9 +11,9 @@ from numpy.typing import NDArray
 from twlearn.comparison import Comparison
 from twlearn.events import Indices
 from twlearn.measuring.evaluation import Evaluation, RuleFigures
-from twlearn.review.outcomes import Tally, period_length
-from twlearn.review.scope import Scope
-from twlearn.review.wording import counted, day, listed, percent, period_name, roughly
+from twlearn.reviewing.outcomes import Tally, period_length
+from twlearn.reviewing.scope import Scope
+from twlearn.reviewing.wording import counted, day, listed, percent, period_name, roughly
 
 FEW_INCIDENTS = 10
 _LEAST_ERRORS = 5

@@ -10,14 +10,15 @@ from twlearn.measuring.evaluation import Evaluation, evaluate_timeline
 from twlearn.measuring.measures import LeadTimes, lead_times
 from twlearn.problem.loading import load_timeline, require_targets
 from twlearn.reading import Source
-from twlearn.review.flags import Flag, about_errors, about_evidence
-from twlearn.review.outcomes import Tally, by_entity, by_period, find_outcomes
-from twlearn.review.samples import Sample, choose_samples
-from twlearn.review.scope import Scope, choose_scope
+from twlearn.reviewing.flags import Flag, about_errors, about_evidence
+from twlearn.reviewing.outcomes import Tally, by_entity, by_period, find_outcomes
+from twlearn.reviewing.samples import Sample, choose_samples
+from twlearn.reviewing.scope import Scope, choose_scope
 from twruntime.errors import InputError
 from twruntime.figures import without_void_figures
 from twruntime.files import write_atomically
 from twruntime.model import Ruleset
+from twruntime.source import Reading
 from twruntime.twb import checksum
 
 
@@ -43,7 +44,7 @@ class Review:
 
     def to_html(self) -> str:
         # Only a review should wait for Jinja to load.
-        from twlearn.review.page import render
+        from twlearn.reviewing.page import render
 
         return render(self)
 
@@ -52,18 +53,19 @@ class Review:
 
 
 def review(
-    ruleset: Rules,
+    rules: Rules,
     events: Source,
     targets: Source | None = None,
     *,
-    title: str = "the ruleset",
-    deployed: Ruleset | None = None,
+    title: str | None = None,
+    reading: Reading = Reading(),
 ) -> Review:
     """Judge the ruleset's alerts on files or frames, and on data that it was not learned on where there is any.
 
-    Where `ruleset` was only adapted to read this input, `deployed` is the original, whose checksum is then shown.
+    The `title` is by default the name of the ruleset's file.
     """
-    ruleset = load(ruleset)
+    deployed = load(rules)
+    ruleset = reading.applied_to(deployed)
     whole, flags = load_timeline(ruleset, events, targets, ruleset.features), []
     try:
         require_targets(whole, ruleset)
@@ -82,8 +84,8 @@ def review(
     periods = by_period(scope, outcomes, entities)
     return Review(
         ruleset=ruleset,
-        title=title,
-        checksum=checksum(without_void_figures(deployed or ruleset)),
+        title=title or ("the ruleset" if isinstance(rules, Ruleset) else os.path.basename(rules)),
+        checksum=checksum(without_void_figures(deployed)),
         targets_listed=targets is not None,
         scope=scope,
         evaluation=evaluation,
