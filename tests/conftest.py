@@ -18,7 +18,7 @@ settings.load_profile("seeded")
 @pytest.fixture(scope="session")
 def shared():
     """The folder of public data sets and conformance cases, which is not part of the repository."""
-    folder = ROOT.parent / "shared"
+    folder = Path(os.environ.get("TIMEWEAVER_SHARED", ROOT.parent / "shared"))
     if not folder.is_dir():
-        pytest.skip("needs the public data and conformance cases in ../shared")
+        pytest.skip("needs the public data and conformance cases in ../shared, or in $TIMEWEAVER_SHARED")
     return folder

@@ -5,6 +5,7 @@ import json
 from datetime import timedelta
 from pathlib import Path
 
+import polars as pl
 import pytest
 
 import twdsl
@@ -93,6 +94,30 @@ def test_learning_again_leaves_no_copy_of_an_unedited_file(learned, alarms):
     assert main(["learn", alarms, *OPTIONS, "--seed", "1", "-o", "rules.tw"]) == 0
     assert Path("rules.tw").read_text() != learned.text
     assert [path.name for path in Path().iterdir()] == ["rules.tw"]
+
+
+def test_what_is_made_of_an_unedited_file_is_unedited_and_else_not(learned, alarms):
+    for edit, copies in ("", []), ("# Mine.\n", ["small.tw.bak"]):
+        Path("rules.tw").write_text(learned.text + edit)
+        for pick in "1", "0":
+            assert main(["simplify", "rules.tw", alarms, "-o", "small.tw", "--pick", pick]) == 0
+        assert [path.name for path in Path().glob("*.bak*")] == copies
+
+
+def test_text_is_not_saved_as_a_compiled_file(learned):
+    with pytest.raises(twruntime.InputError, match=r"name a \.tw file"):
+        learned.save("rules.twb")
+
+
+def test_figures_hold_when_a_column_is_named_with_a_separate_accent(alarms):
+    code = "co\u0301de"
+    events = pl.read_csv(alarms).rename({"code": code})
+    twlearn.learn(events, **PROBLEM | {"features": code, "target": f'<"{code}"=FAILURE>'}).save("rules.tw")
+    assert not twdsl.check("rules.tw").problems
+
+
+def test_one_value_and_a_list_of_it_are_no_difference():
+    assert twlearn.diff(*map(twdsl.compile_text, (RULES, RULES.replace("=message", "=[message]")))).settings == []
 
 
 def test_json_of_each_command_is_to_dict_of_its_function(learned, alarms, capsys):

@@ -74,7 +74,8 @@ def _settings(ruleset: Ruleset) -> dict[str, str | None]:
 
 
 def _fields_text(fields: Fields) -> str:
-    texts = {key: value if isinstance(value, str) else f"[{','.join(sorted(value))}]" for key, value in fields.items()}
+    lists = {key: [value] if isinstance(value, str) else sorted(value) for key, value in fields.items()}
+    texts = {key: values[0] if len(values) == 1 else f"[{','.join(values)}]" for key, values in lists.items()}
     return f"({', '.join(f'{key}={text}' for key, text in sorted(texts.items()))})"
 
 

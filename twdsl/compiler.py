@@ -28,6 +28,7 @@ def compile_text(text: str, filename: str = "<text>") -> model.Ruleset:
 
 @collector_paused()
 def compile_document(document: ast.Document) -> model.Ruleset:
+    """The meaning of a parsed ruleset. Raises CompileError with every problem."""
     compiler = PatternCompiler(document.features)
     settings = _settings(compiler, document)
     compiler.problems.unique("rule", (rule.label for rule in document.rules), "give one of them another name")

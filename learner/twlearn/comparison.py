@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 import twdsl
-from twlearn.baselines import BASELINES, UnavailableError
+from twlearn.baselines import BASELINES, CHEAP_BASELINES, UnavailableError
 from twlearn.baselines.rulelists import as_fitted
 from twlearn.learning.learner import learn_prepared
 from twlearn.learning.preparation import Progress, pose_problem, prepare
@@ -102,7 +102,8 @@ def compare(
     reading: Reading = Reading(),
     holdout: float = 0.3,
     holdout_by: HoldoutBy | None = None,
-    baselines: str | Iterable[str] = tuple(BASELINES),
+    quick: bool = False,
+    baselines: str | Iterable[str] | None = None,
     seed: int = 0,
     progress: Progress = lambda stage, done: None,
     **problem: Any,
@@ -114,6 +115,8 @@ def compare(
     """
     if not 0 < holdout < 1:
         raise InputError(f"a comparison needs held-out data, so the holdout is above 0 and below 1, not {holdout}")
+    if baselines is None:
+        baselines = CHEAP_BASELINES if quick else BASELINES
     names = list(dict.fromkeys([baselines] if isinstance(baselines, str) else baselines))
     if unknown := [name for name in names if name not in BASELINES]:
         raise InputError(f"there is no baseline {unknown[0]!r}; choose from {', '.join(map(repr, BASELINES))}")

@@ -20,7 +20,7 @@ SMALL_BENCHMARKS = {
     "benchmarks --data": "benchmarks --quick --data",
     "benchmarks.reading": "benchmarks.reading --megabytes 5 --repeats 1",
     "benchmarks.learning_speed": "benchmarks.learning_speed --events 20000 --repeats 1 --sizes 20000 40000",
-    "benchmarks.edge": "benchmarks.edge --events 20000 --sec-events 500 --probes 20 --repeats 1",
+    "benchmarks.edge": "benchmarks.edge --events 20000 --sec-events 5000 --probes 20 --repeats 1",
     "benchmarks.spark": "benchmarks.spark --events 20000 --part 10000 --rules 5",
     "churn 100000000": "churn 100000",
     "live 1000000": "live 10000",
@@ -37,7 +37,7 @@ def examples(name):
 def run(examples, folder, changes=None):
     """Returns what the blocks printed. A page's Python blocks are one program, run after its commands."""
     path = os.pathsep.join([str(folder / "mocks"), str(Path(sys.executable).parent), os.environ["PATH"]])
-    environment, output = os.environ | {"PATH": path, "PYTHONPATH": str(ROOT)}, ""
+    environment, output = os.environ | {"PATH": path}, ""
     for language, command in ("sh", ["bash", "-euo", "pipefail", "-c"]), ("python", [sys.executable, "-c"]):
         code = "\n".join(code for each, code in examples if each == language)
         for old, new in (changes or {}).items() if language == "sh" else ():
@@ -60,7 +60,7 @@ def demo(tmp_path_factory):
 def folder(demo, tmp_path):
     """The demo's files, and the folders of the repository that pages name."""
     folder = shutil.copytree(demo, tmp_path / "work")
-    for name in "rulesets", "deploy", "runtime":
+    for name in "rulesets", "deploy", "runtime", "benchmarks":
         shutil.copytree(ROOT / name, folder / name, ignore=shutil.ignore_patterns("__pycache__", "build", "*.egg-info"))
     return folder
 

@@ -37,7 +37,7 @@ def tiny_chunks(rows, memory=1):
     """With so little memory, falling back on the whole input is an error."""
     with (
         patch("twlearn.reading.chunks._LEAST_BYTES", 0),
-        patch("twlearn.reading.chunks._memory", lambda: memory),
+        patch("twlearn.reading.chunks.available_memory", lambda: memory),
         patch("twlearn.reading.parquet._CHUNK_ROWS", rows),
         patch("twlearn.reading.delimited._SLOW_ROWS", rows),
         patch("twlearn.reading.delimited._BLOCK_BYTES", 7 * rows),

@@ -51,15 +51,13 @@ def run(arguments: argparse.Namespace) -> int:
     if rules is None and (missing := missing_from_problem(arguments)):
         raise InputError(f"name a ruleset (.tw or .twb) first or, to learn one, give {missing}")
 
-    from twlearn.baselines import BASELINES, CHEAP_BASELINES
-
     with progress("compare") as report:
         comparison = twlearn.compare(
             rules,
             given_input(arguments),
             **given_problem(arguments),
             reading=given_reading(arguments),
-            baselines=CHEAP_BASELINES if arguments.quick else BASELINES,
+            quick=arguments.quick,
             progress=report,
         )
     say(*comparison.notes)

@@ -11,6 +11,7 @@ import twdsl
 from twdsl import ast
 from twdsl.decompiler import spell, to_annotation
 from twdsl.loading import Rules, name_of, read
+from twlearn.learning.saving import is_sealed, resealed
 from twruntime.model import Rule, Ruleset
 from twruntime.operating import alerting_rules
 
@@ -21,6 +22,8 @@ Statements = list[ast.Statement]
 class Original:
     document: ast.Document
     ruleset: Ruleset
+    sealed: bool = False
+    """Whether it holds no edits. Then what is made of it holds none either."""
 
     @classmethod
     def of(cls, rules: Rules) -> "Original":
@@ -28,7 +31,7 @@ class Original:
         if isinstance(content, Ruleset):
             return cls(twdsl.to_document(content), content)
         document = twdsl.parse(content, name_of(rules))
-        return cls(document, twdsl.compile_document(document))
+        return cls(document, twdsl.compile_document(document), is_sealed(content))
 
     def __post_init__(self) -> None:
         alerting_rules(self.ruleset)  # A faulty operating point is refused before any work is done.
@@ -70,7 +73,8 @@ class Original:
         statements: Statements = []
         for first, *rest in filter(None, [*paragraphs, left_over + tail]):
             statements += [replace(first, blank_before=bool(statements)), *rest]
-        return twdsl.format_document(ast.Document(tuple(statements)))
+        text = twdsl.format_document(ast.Document(tuple(statements)))
+        return resealed(text) if self.sealed else text
 
 
 def with_alerting(ruleset: Ruleset, names: Collection[str]) -> Ruleset:

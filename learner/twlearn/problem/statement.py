@@ -9,6 +9,7 @@ import twdsl
 from twruntime.errors import InputError
 from twruntime.model import Ruleset, Test
 from twruntime.reading.columns import find_column
+from twruntime.reading.values import composed
 from twruntime.source import Reading, split_names
 
 Names = str | Sequence[str]
@@ -46,7 +47,7 @@ def state_problem(
             "name the column of times with --time, or the kind of raw log with --format; "
             "`timeweaver inspect` suggests a whole command"
         )
-    entity, features = as_names(entity or ()), as_names(features)
+    time, entity, features = composed(time), as_names(entity or ()), as_names(features)
     test = None if target is None else _respelled(twdsl.compile_test(target, features, "--target"), features)
     used = dict.fromkeys((*features, *entity, *(condition.feature for condition in test or ())))
     for name in reading.mask:
@@ -58,7 +59,8 @@ def state_problem(
 
 
 def as_names(names: Names) -> tuple[str, ...]:
-    return split_names(names) if isinstance(names, str) else tuple(names)
+    """In NFC, as the parser will give them when the ruleset is read back."""
+    return tuple(map(composed, split_names(names) if isinstance(names, str) else names))
 
 
 def _respelled(test: Test, columns: Sequence[str]) -> Test:

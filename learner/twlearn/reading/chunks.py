@@ -3,7 +3,7 @@
 import os
 from collections.abc import Callable, Generator, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, closing, suppress
+from contextlib import ExitStack, closing
 from dataclasses import replace
 from pathlib import Path
 from typing import TypeVar
@@ -18,6 +18,7 @@ from twlearn.reading.sources import Input, Source, paths_of, read_files
 from twlearn.reading.table import Table
 from twruntime.errors import InputError
 from twruntime.model import Ruleset
+from twruntime.streaming.budget import available_memory
 
 _Result = TypeVar("_Result")
 
@@ -51,7 +52,7 @@ def in_chunks_or_whole(
             result = use_chunks(chunks)
     except InputError as error:
         # Later rows may settle what a chunk left open, such as the order of day and month.
-        rows, memory = sum(map(_estimate_rows, paths)), _memory()
+        rows, memory = sum(map(_estimate_rows, paths)), available_memory()
         if memory and rows * _LEAST_BYTES_PER_ROW > memory:
             if not isinstance(error, NeedsWholeInputError):
                 raise
@@ -110,12 +111,3 @@ def _estimate_rows(path: str) -> int:
         return count_rows(file) if is_parquet(start) else file.size * start.count(b"\n") // max(1, len(start))
     except (OSError, pl.exceptions.PolarsError):
         return 0
-
-
-def _memory() -> int | None:
-    """The bytes that the machine has or, if fewer, that its container allows."""
-    limits = []
-    with suppress(AttributeError, OSError, ValueError):
-        limits.append(os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE"))
-        limits.append(int(Path("/sys/fs/cgroup/memory.max").read_text()))
-    return min(limits, default=None)

@@ -103,10 +103,11 @@ def _place_in_file() -> tuple[Column, Column]:
 
 def _with_file_order(table: DataFrame, files: list[str]) -> DataFrame:
     distinct = list(dict.fromkeys(files))
-    numbers = table.sparkSession.createDataFrame(pa.table({"_file": distinct, "_number": range(len(distinct))}))
-    placed = table.withColumns({"_file": sql.input_file_name(), FILE_ORDER: sql.struct(*_place_in_file())})
-    numbered = placed.join(sql.broadcast(numbers), "_file", "left")
-    return numbered.withColumn(FILE_ORDER, sql.struct("_number", f"{FILE_ORDER}.*")).drop("_file", "_number")
+    name, number = f"{FILE_ORDER}_name", f"{FILE_ORDER}_number"
+    numbers = table.sparkSession.createDataFrame(pa.table({name: distinct, number: range(len(distinct))}))
+    placed = table.withColumns({name: sql.input_file_name(), FILE_ORDER: sql.struct(*_place_in_file())})
+    numbered = placed.join(sql.broadcast(numbers), name, "left")
+    return numbered.withColumn(FILE_ORDER, sql.struct(number, f"{FILE_ORDER}.*")).drop(name, number)
 
 
 def _separator(name: str, head: bytes) -> str:

@@ -16,9 +16,14 @@ _ASSUMED_MEMORY = 2**30
 
 
 def default_memory(root: Path = Path("/")) -> int:
-    """A quarter of the memory that this process can have. The rest is for snapshots, and for other programs."""
+    """A quarter of what is available. The rest is for snapshots, and for other programs."""
+    return (available_memory(root) or _ASSUMED_MEMORY) // 4
+
+
+def available_memory(root: Path = Path("/")) -> int | None:
+    """The bytes that this process can have: the machine's, or the limit of its container, service or `ulimit`."""
     if not hasattr(os, "sysconf"):  # Windows.
-        return _ASSUMED_MEMORY // 4
+        return None
     import resource
 
     limits = [os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")]
@@ -30,7 +35,7 @@ def default_memory(root: Path = Path("/")) -> int:
             for folder in Path(group.lstrip("/"), name).parents:
                 with suppress(OSError, ValueError):  # No such file, or "max".
                     limits.append(int((root / "sys/fs/cgroup" / controllers / folder / name).read_text()))
-    return min(limit for limit in limits if limit > 0) // 4
+    return min(limit for limit in limits if limit > 0)
 
 
 class Budget:
