@@ -135,8 +135,8 @@ def recommended_top(points: Sequence[Measures], events: int) -> int:
 def _next_step(training: Evaluation) -> str:
     if (ceiling := training.recall_ceiling or 0) < _LOW_CEILING:
         return (
-            f"Only {ceiling:.0%} of the targets learned from have any event in their prediction period, and no rule can "
-            "predict the others. Try a longer --monitoring, a shorter --warning or a coarser --entity."
+            f"Only {ceiling:.0%} of the targets learned from have any event in their prediction period, and no rule "
+            "can predict the others. Try a longer --monitoring, a shorter --warning or a coarser --entity."
         )
     return (
         "Try other --features, a finer or coarser --entity, or other --warning and --monitoring times. "
