@@ -1,3 +1,4 @@
+import inspect
 import json
 import os
 import random
@@ -10,7 +11,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import twlearn
-from twlearn.inspection.targets import profile_targets
+from twlearn.inspection.targets import DEFAULT_HOLDOUT, profile_targets, useful_period
 from twlearn.measuring.measures import recall_ceiling
 from twlearn.problem.availability import unavailable_features
 from twlearn.problem.loading import load_timeline
@@ -53,7 +54,8 @@ def test_columns_and_guesses(alarms):
 
 def test_targets_as_json(alarms):
     found = twlearn.inspect(alarms, entity="HOSTNAME", target="<Code=FAIL>")
-    targets = json.loads(json.dumps(found.to_dict()))["targets"]
+    assert found.to_dict() == json.loads(json.dumps(found.to_dict()))
+    targets = found.to_dict()["targets"]
     assert (targets["rows"], targets["count"]) == (40, 40)
     recalls = {
         each["monitoring_seconds"]: each["recall"] for each in targets["ceilings"] if each["warning_seconds"] == 1
@@ -94,6 +96,71 @@ def test_the_target_is_no_fixed_property_and_has_events_before_it():
     rows += [(36_000 * step, f"lone{step}", "rare", "FAIL") for step in range(35)]
     found = twlearn.inspect(pl.DataFrame(rows, ["time", "host", "model", "code"], orient="row"))
     assert [rare.test for rare in found.rare_values] == ["<code=SLOW>", "<code=FAIL>"]
+
+
+def test_the_holdout_is_that_of_learn():
+    assert inspect.signature(twlearn.learn).parameters["holdout"].default == DEFAULT_HOLDOUT
+
+
+def hourly(**columns):
+    """2,000 events of 5 hosts, with further columns as functions of the row."""
+    rows = range(2_000)
+    given = {name: [value(row) for row in rows] for name, value in columns.items()}
+    return pl.DataFrame({"time": [3_600 * row for row in rows], "host": [f"h{row % 5}" for row in rows]} | given)
+
+
+@pytest.mark.parametrize(
+    ("name", "values", "test"),
+    [
+        ("failure", ["a", "b", "c"], "<failure=[a,b,c]>"),
+        ("hasFailed", ["no", "no", "yes"], "<hasFailed=yes>"),
+        ("state", ["idle", "idle", "LINK_DOWN"], "<state=LINK_DOWN>"),
+        ("Down Time", ["a", "b", "c"], "<code=error>"),
+        ("state", ["idle", "idle", "default"], "<code=error>"),
+    ],
+)
+def test_what_says_failure_is_preferred(name, values, test):
+    columns = {
+        "code": lambda row: "error" if row % 29 == 0 else "ok",
+        name: lambda row: None if row % 6 else values[row // 6 % 3],
+    }
+    assert twlearn.inspect(hourly(**columns)).rare_values[0].test == test
+
+
+@pytest.mark.parametrize(("apart", "useful"), [(0, False), (7_200, True)])
+def test_a_useful_target_can_be_held_out(apart, useful):
+    rows = [(apart * host + lag, f"n{host}", code) for host in range(40) for lag, code in [(0, "ok"), (600, "FAIL")]]
+    problem = Ruleset("t", ("code",), ("host",), (Condition("code", ("FAIL",)),), SECOND, HOUR)
+    timeline = load_timeline(problem, pl.DataFrame(rows, ["t", "host", "code"], orient="row"))
+    assert recall_ceiling(timeline) == 1
+    assert (useful_period(timeline) is not None) == useful
+
+
+def test_a_storm_counts_as_one_occasion():
+    events = hourly(code=lambda row: "slow" if row % 29 == 0 else "ok")
+    # Each has an event before it, but all come at once.
+    storm = [(time, f"n{host}", code) for host in range(40) for time, code in [(0, "ok"), (7_200, "FAIL")]]
+    found = twlearn.inspect(pl.concat([events, pl.DataFrame(storm, events.columns, orient="row")]))
+    assert [rare.test for rare in found.rare_values] == ["<code=slow>", "<code=FAIL>"]
+
+
+@pytest.mark.parametrize(
+    ("columns", "way"),
+    [
+        ({"hall": lambda row: f"x{row // 2 % 9}"}, "try --entity hall"),
+        ({"hall": lambda row: f"x{row % 9}"}, "a column that groups them"),
+        ({"host": lambda row: f"h{row // 2 % 100}", "rack": lambda row: f"r{row // 200}"}, "try --entity rack"),
+    ],
+)
+def test_entities_with_few_events(columns, way):
+    events = hourly(**{"host": lambda row: f"h{row // 2}", "code": lambda row: "ab"[row % 7 > 0]} | columns)
+    [note] = [note for note in twlearn.inspect(events).notes if "no more than 2 events" in note]
+    assert way in note
+
+
+def test_busy_entities_make_up_for_quiet_ones():
+    events = hourly(host=lambda row: f"h{min(row, 20)}", code=lambda row: "ab"[row % 29 > 0])
+    assert not any("no more than" in note for note in twlearn.inspect(events).notes)
 
 
 def test_a_masked_column_is_shown_masked(alarms):

@@ -14,7 +14,7 @@ from twruntime.model import Ruleset
 from twruntime.source import Reading
 
 
-def learn_command(problem: Ruleset, events: Input, targets: Source | None) -> str | None:
+def learn_command(problem: Ruleset, events: Input, targets: Source | None, holds_out: bool) -> str | None:
     """None where no command line could name the input, as for a frame."""
     tables = {"attributes": events.attributes, "targets": targets}
     files = {option: paths_of(table) for option, table in tables.items() if table is not None}
@@ -31,6 +31,7 @@ def learn_command(problem: Ruleset, events: Input, targets: Source | None) -> st
         "skip_bad_rows": events.skip_bad_rows or None,
         "warning": format_duration(problem.warning or 0),
         "monitoring": format_duration(problem.monitoring or 0),
+        "holdout": None if holds_out else 0,
     }
     words = ["timeweaver", "learn", *(f"./{path}" if path.startswith("-") else path for path in paths_of(events))]
     for name, value in options.items():

@@ -1,4 +1,4 @@
-"""What goes with an entity: the site or rack without which its name is not unique, and its fixed properties."""
+"""What goes with an entity: the site or rack that makes its name unique, its fixed properties, and its group."""
 
 import re
 from collections.abc import Mapping, Sequence
@@ -27,6 +27,11 @@ def with_places(entity: str, table: Mapping[str, Column]) -> tuple[str, ...]:
 def is_fixed(column: Column, entity: Sequence[Column]) -> bool:
     """Whether a column tells what an entity is, such as its model, and not what happens to it."""
     return bool(entity) and _share_changing(column, entity) <= _MOST_CHANGING
+
+
+def groups_entities(column: Column, entities: Column) -> bool:
+    """Whether all events of an entity have one value, as they would of its rack."""
+    return None not in column.values and _share_changing(column, [entities]) == 0
 
 
 def _share_changing(column: Column, keys: Sequence[Column]) -> float:

@@ -1,36 +1,28 @@
-"""Values that could be targets, and what given targets allow: their recall ceilings and their bursts."""
+"""What targets allow: their recall ceilings, their bursts, and times at which `learn` could predict them."""
 
-import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-import twdsl
 from twlearn.events import Events
 from twlearn.ordering import count_before
 from twlearn.problem.bursts import choose_merge, excess_repeats
+from twlearn.problem.holdout import Split, split_by_time
 from twlearn.problem.timeline import Timeline
 from twruntime.durations import DAY, HOUR, MINUTE, SECOND
-from twruntime.model import Condition
+from twruntime.errors import InputError
+
+DEFAULT_HOLDOUT = 0.3
+ENOUGH_TO_LEARN_FROM = 30
 
 _WARNINGS = SECOND, MINUTE, 10 * MINUTE, HOUR, DAY
 _MONITORINGS = MINUTE, 10 * MINUTE, HOUR, 8 * HOUR, DAY, 7 * DAY, 30 * DAY
 _MERGES = 0, MINUTE, 10 * MINUTE, HOUR, DAY
 _EVENTS_IN_A_PERIOD = 2
-_RARE_SHARE = 0.05
-_ENOUGH_TO_LEARN_FROM = 30
-_RARE_VALUES_TRIED = 24
 _USEFUL_CEILING = 0.5
-_LATEST_SHARE = 0.3
+_FEWEST_ON_A_SIDE = 5
 _PERIODS_IN_SPAN = 20
-_TROUBLE = re.compile(r"fail|fatal|panic|crash|crit|emerg|outage|down\b|error|fault", re.IGNORECASE)
-
-
-@dataclass(frozen=True)
-class RareValue:
-    test: str
-    count: int
 
 
 @dataclass(frozen=True)
@@ -60,26 +52,6 @@ class TargetProfile:
     bursts: list[Bursts]
 
 
-def rare_values(events: Events, names: Sequence[str]) -> list[RareValue]:
-    """First those frequent enough to learn from, then those that sound like trouble, then the rarest.
-
-    Columns with few values lead, as they tend to be severities and states, while any address is rare.
-    """
-    counts = {name: events.columns[name].counts() for name in names}
-    found = [(name, value, count) for name in names for value, count in counts[name].items()]
-    # Where nothing is rare, the least common value is still a place to start.
-    most = max(_RARE_SHARE * len(events), min((count for *_, count in found), default=0))
-    ranked = sorted(
-        (-min(count, _ENOUGH_TO_LEARN_FROM), not _TROUBLE.search(value), len(counts[name]), count, name, value)
-        for name, value, count in found
-        if count <= most
-    )
-    return [
-        RareValue(twdsl.test_text((Condition(name, (value,)),), names), count)
-        for *_, count, name, value in ranked[:_RARE_VALUES_TRIED]
-    ]
-
-
 def likely_period(events: Events, entities: int) -> tuple[int, int]:
     """A round warning and monitoring time, between which an entity has a few events on average."""
     span = int(np.ptp(events.times))
@@ -88,26 +60,41 @@ def likely_period(events: Events, entities: int) -> tuple[int, int]:
     return _warning_for(monitoring), monitoring
 
 
-def useful_period(timeline: Timeline) -> tuple[int, int] | None:
-    """The shortest round period, from the timeline's own on, that leaves enough targets, most with an event before.
+def useful_period(timeline: Timeline) -> Timeline | None:
+    """The timeline with the shortest round period, from its own on, that leaves enough targets to predict.
 
-    That must hold for the latest targets too, on which `learn` will judge its rules.
+    That must hold on both sides of the split: where `learn` will search for rules, and where it will judge them.
     """
-    events = timeline.events
-    longest = max(timeline.monitoring, int(np.ptp(events.times)) // _PERIODS_IN_SPAN)
+    longest = max(timeline.monitoring, int(np.ptp(timeline.events.times)) // _PERIODS_IN_SPAN)
     for monitoring in (each for each in _MONITORINGS if timeline.monitoring <= each <= longest):
-        targets, warning = (
-            timeline.target_rows.merged(choose_merge(timeline.target_rows, monitoring)),
-            _warning_for(monitoring),
-        )
-        if len(targets) < _ENOUGH_TO_LEARN_FROM:
-            continue
-        keys = events.entities.codes, events.times, targets.entities, targets.times
-        has_event = count_before(*keys, -monitoring) < count_before(*keys, 1 - warning)
-        is_late = targets.times >= np.quantile(targets.times, 1 - _LATEST_SHARE, method="lower")
-        if min(has_event.mean(), has_event[is_late].mean()) >= _USEFUL_CEILING:
-            return warning, monitoring
+        tried = _merged(replace(timeline, warning=_warning_for(monitoring), monitoring=monitoring))
+        # A split copies the events, so it is made only for what passes as a whole.
+        split = _is_predictable(tried, ENOUGH_TO_LEARN_FROM) and default_split(tried)
+        if split and all(
+            side and _is_predictable(side, _FEWEST_ON_A_SIDE) for side in (split.training, split.held_out)
+        ):
+            return tried
     return None
+
+
+def default_split(timeline: Timeline) -> Split | None:
+    """The split that `learn` makes without --merge and --holdout, less the columns. None where it would refuse."""
+    bare = replace(timeline, events=replace(timeline.events, columns={}))
+    try:
+        return split_by_time(_merged(bare), DEFAULT_HOLDOUT)
+    except InputError:
+        return None
+
+
+def _merged(timeline: Timeline) -> Timeline:
+    return timeline.merged(choose_merge(timeline.target_rows, timeline.monitoring))
+
+
+def _is_predictable(timeline: Timeline, fewest: int) -> bool:
+    if len(timeline.targets) < fewest:
+        return False
+    [ceiling] = _ceilings(timeline, [timeline.warning], [timeline.monitoring])
+    return ceiling.recall >= _USEFUL_CEILING
 
 
 def _warning_for(monitoring: int) -> int:
@@ -120,15 +107,16 @@ def profile_targets(timeline: Timeline) -> TargetProfile:
     merged = timeline.merged(merge)
     gaps = sorted({merge, *(gap for gap in _MERGES if gap < monitoring)})
     bursts = [Bursts(gap, len(rows.merged(gap)), excess_repeats(rows, gap, monitoring)) for gap in gaps]
-    return TargetProfile(len(rows), monitoring, merge, len(merged.targets), _ceilings(merged), bursts)
+    ceilings = _ceilings(merged, _WARNINGS, _MONITORINGS)
+    return TargetProfile(len(rows), monitoring, merge, len(merged.targets), ceilings, bursts)
 
 
-def _ceilings(timeline: Timeline) -> list[Ceiling]:
+def _ceilings(timeline: Timeline, warnings: Sequence[int], monitorings: Sequence[int]) -> list[Ceiling]:
     """As `measures.recall_ceiling`, but from the targets' side, which takes one pass for each time, not each pair."""
     events, targets = timeline.events, timeline.targets
     keys = events.entities.codes, events.times, targets.entities, targets.times
-    firsts = {monitoring: count_before(*keys, -monitoring) for monitoring in _MONITORINGS}
-    stops = {warning: count_before(*keys, 1 - warning) for warning in _WARNINGS}
+    firsts = {monitoring: count_before(*keys, -monitoring) for monitoring in monitorings}
+    stops = {warning: count_before(*keys, 1 - warning) for warning in warnings}
     return [
         Ceiling(warning, monitoring, float(np.mean(first < stop)))
         for warning, stop in stops.items()

@@ -59,7 +59,7 @@ def profile(name: str, column: Column) -> ColumnProfile:
     used, present = np.flatnonzero(counts), int(counts.sum())
     sample = [str(column.values[code]) for code in used[:: len(used) // _VALUES_SAMPLED + 1]]
     commonest = [str(column.values[code]) for code in used[np.argsort(-counts[used], kind="stable")[:3]]]
-    kind = _kind(_words(name), sample, len(used), present, len(column.codes))
+    kind = _kind(as_words(name), sample, len(used), present, len(column.codes))
     return ColumnProfile(name, kind, len(used), len(column.codes) - present, commonest)
 
 
@@ -72,15 +72,15 @@ def advice(columns: Sequence[ColumnProfile]) -> list[str]:
 def likely_time(columns: Sequence[ColumnProfile]) -> str | None:
     """Of the columns of times, the first that is complete and not named like the end of something."""
     times = [column for column in columns if column.kind == "time"]
-    ranked = sorted(times, key=lambda each: (bool(_LATER_NAME.search(_words(each.name))), each.missing))
+    ranked = sorted(times, key=lambda each: (bool(_LATER_NAME.search(as_words(each.name))), each.missing))
     return ranked[0].name if ranked else None
 
 
 def likely_entity(columns: Sequence[ColumnProfile], rows: int) -> tuple[str, ...]:
     """The finest column that is named like a machine, or else the finest category. Its values must recur."""
     recurring = [each for each in columns if each.kind != "time" and 2 * max(each.distinct, each.missing) <= rows]
-    things = [each for each in recurring if not _PROPERTY_NAME.search(_words(each.name))]
-    choices = [[each for each in things if named.search(_words(each.name))] for named in _ENTITY_NAMES]
+    things = [each for each in recurring if not _PROPERTY_NAME.search(as_words(each.name))]
+    choices = [[each for each in things if named.search(as_words(each.name))] for named in _ENTITY_NAMES]
     if sum(each.kind in ("category", "text") for each in columns) > 1:
         choices.append([each for each in things if each.kind == "category"])
     return next(((max(found, key=lambda each: each.distinct).name,) for found in choices if found), ())
@@ -116,5 +116,6 @@ def _is_spelled_as_time(value: str) -> bool:
     return bool(STAMP.search(value) or _DATE.match(value))
 
 
-def _words(name: str) -> str:
+def as_words(name: str) -> str:
+    """In lower case, with spaces for underscores, punctuation and the humps of camel case."""
     return re.sub(r"(?<=[a-z])(?=[A-Z])|[\W_]+", " ", name).lower()
