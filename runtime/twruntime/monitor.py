@@ -121,8 +121,9 @@ class Monitor:
     def snapshot(self) -> bytes:
         """All partial matches, as versioned and checksummed plain data."""
         entities = {name: SavedEntity(state.tobytes()) for name, state in self._states.items()}
-        counters = {"skipped": self.skipped}
-        return snapshots.pack(Snapshot("Monitor", snapshots.LAYOUT, self._layout.rules, entities, counters))[0]
+        counters, clocks = {"skipped": self.skipped}, self._reader.times.state
+        snapshot = Snapshot("Monitor", snapshots.LAYOUT, self._layout.rules, entities, counters, clocks=clocks)
+        return snapshots.pack(snapshot)[0]
 
     @classmethod
     def restore(cls, ruleset: Ruleset, data: bytes, compiled: bool | None = None) -> "Monitor":
@@ -130,7 +131,7 @@ class Monitor:
         snapshot, monitor = snapshots.unpack(data, "Monitor"), cls(ruleset, compiled)
         transfer = Transfer(snapshot.rules, monitor._layout)
         monitor._states = {name: transfer.state(saved.slots) for name, saved in snapshot.entities.items()}
-        monitor.skipped = snapshot.counters.get("skipped", 0)
+        monitor.skipped, monitor._reader.times.state = snapshot.counters.get("skipped", 0), snapshot.clocks
         return monitor
 
     def _push_each(self, events: Iterable[Mapping[str, Any]], start: int, firings: list[Firing]) -> None:

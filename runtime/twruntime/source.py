@@ -10,6 +10,12 @@ from twruntime.errors import RulesetError
 from twruntime.model import Ruleset
 from twruntime.regexes import compile_pattern
 
+RawFormat = Literal["syslog", "rfc5424", "journald"]
+TimeUnit = Literal["s", "ms", "us", "ns", "excel"]
+DateOrder = Literal["dmy", "mdy"]
+
+_RIVALS = ("format", "pattern"), ("time_format", "time_unit"), ("time_format", "date_order")
+
 
 def split_names(text: str) -> tuple[str, ...]:
     """The names of columns between commas."""
@@ -19,18 +25,22 @@ def split_names(text: str) -> tuple[str, ...]:
 class Reading(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
     """What cannot be told from a file itself. Separators, encodings and compression can, and are not recorded."""
 
-    format: Literal["syslog", "rfc5424", "journald"] | None = None
+    format: RawFormat | None = None
     """A preset for raw logs."""
     pattern: str | None = None
     """A regular expression for raw logs, whose named groups are the columns."""
     time_format: str | None = None
     """As for `strptime`."""
-    time_unit: Literal["s", "ms", "us", "ns", "excel"] | None = None
-    date_order: Literal["dmy", "mdy"] | None = None
+    time_unit: TimeUnit | None = None
+    date_order: DateOrder | None = None
     zone: str | None = None
     """The IANA zone of times that name none."""
     year: int | None = None
     """The year in which a log without years starts."""
+    log_start: datetime | None = None
+    """The first local time of a log without years, once it is read. It dates only a log that starts with that time."""
+    span: tuple[int, int] | None = None
+    """That log's earliest and latest time, which date the times that belong with it. No ruleset records it."""
     mask: tuple[str, ...] = ()
     """The columns of free text whose variable parts are masked."""
     attributes: tuple[str, ...] = ()
@@ -87,10 +97,8 @@ class Reading(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_fi
         given = msgspec.to_builtins(self)
         if not given:
             return ruleset
-        for rivals in ("format", "pattern"), ("time_format", "time_unit", "date_order"):
-            if given.keys() & rivals:
-                given = dict.fromkeys(rivals) | given
-        reading = msgspec.structs.replace(Reading.of(ruleset), **given)
+        names = set(given).union(*(rivals for rivals in _RIVALS if given.keys() & rivals))
+        reading = msgspec.structs.replace(Reading.of(ruleset), **{name: getattr(self, name) for name in names})
         reading.check()
         return reading.recorded_in(ruleset)
 
@@ -98,7 +106,7 @@ class Reading(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_fi
         fields = {
             key: value if isinstance(value, str | tuple) else str(value).lower()
             for key, value in msgspec.to_builtins(self).items()
-            if value is not False
+            if value is not False and key != "span"
         }
         others = {name: kept for name, kept in ruleset.annotations.items() if name != "source"}
         return msgspec.structs.replace(ruleset, annotations={"source": fields, **others} if fields else others)

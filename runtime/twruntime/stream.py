@@ -21,6 +21,7 @@ from twruntime.streaming.budget import Budget, default_memory
 from twruntime.streaming.eviction import sweep
 from twruntime.streaming.kinds import Kinds
 from twruntime.streaming.saving import load_entities, save_entity
+from twruntime.streaming.sizes import parse_size
 from twruntime.streaming.snapshots import Layout, Snapshot, Transfer
 from twruntime.validation import validate
 
@@ -46,7 +47,7 @@ class Outcome(Struct):
 
 
 class Stream:
-    """Runs a ruleset over events that may be out of order by `lateness`, within `memory` bytes.
+    """Runs a ruleset over events that may be out of order by `lateness`, within `memory`: bytes, or text such as "1G".
 
     It gives alerts, or with `every_firing` all firings. `compiled` chooses numba's kernel or the plain one; by default
     the stream starts plain, and switches once if it is kept busy. One thread at a time may use a stream.
@@ -57,11 +58,12 @@ class Stream:
         ruleset: Ruleset,
         *,
         lateness: Duration = DEFAULT_LATENESS,
-        memory: int = DEFAULT_MEMORY,
+        memory: int | str = DEFAULT_MEMORY,
         every_firing: bool = False,
         compiled: bool | None = None,
     ) -> None:
-        self._lateness, self.memory, self.every_firing = in_microseconds(lateness), memory, every_firing
+        self._lateness, self.every_firing = in_microseconds(lateness), every_firing
+        self.memory = parse_size(memory) if isinstance(memory, str) else memory
         if not 0 <= self._lateness <= MAX_DURATION:
             raise InputError(f"lateness is from 0 to {format_duration(MAX_DURATION)}, not {lateness}")
         self.skipped = 0
@@ -233,6 +235,7 @@ class Stream:
             },
             arena.kinds.features,
             forgotten=arena.control[reorder.FORGOTTEN],
+            clocks=self._reader.times.state,
         )
 
     def _start(self, ruleset: Ruleset, snapshot: Snapshot | None) -> None:
@@ -260,7 +263,7 @@ class Stream:
                 arena.control[field] = counters.get(name, 0)
             arena.control[reorder.FORGOTTEN] = snapshot.forgotten
             arena.entities.newcomers, arena.clock_resets = counters.get("newcomers", 0), counters.get("clock_resets", 0)
-            self.skipped = counters.get("skipped", 0)
+            self.skipped, reader.times.state = counters.get("skipped", 0), snapshot.clocks
         if self._compiled:
             arena.compile()
         self.ruleset, self._reader, self._layout, self._budget, self._arena = ruleset, reader, layout, budget, arena

@@ -16,7 +16,6 @@ from hypothesis import strategies as st
 
 from twlearn.reading import iso_times, read_events
 from twlearn.reading.columns import encode_column
-from twlearn.reading.timecolumns import encode_times
 from twruntime.errors import InputError
 from twruntime.instants import MAX_TIME, MIN_TIME, format_time
 from twruntime.model import Condition, Group, Member, Pattern, Rule, Ruleset
@@ -48,6 +47,10 @@ def column(cells, dtype):
     return st.lists(cells, max_size=8).map(lambda items: pl.Series(items, dtype=dtype))
 
 
+def times_of(cells):
+    return read_events(cells.to_frame("t"), Ruleset("t", ())).times.tolist()
+
+
 def decoded(encoded):
     assert encoded.codes.dtype == np.uint32
     assert len(set(encoded.values)) == len(encoded.values)
@@ -76,15 +79,15 @@ def test_times(columns, data):
         try:
             expected[index] = parse_time(cell)
         except InputError:
-            with pytest.raises(InputError, match=f"^{len(expected)}: "):
-                encode_times(cells.gather([*expected, index]), str)
-    assert encode_times(cells.gather(list(expected)), str).tolist() == list(expected.values())
+            with pytest.raises(InputError, match=f"row {len(expected) + 1}: "):
+                times_of(cells.gather([*expected, index]))
+    assert times_of(cells.gather(list(expected))) == list(expected.values())
 
 
 @pytest.mark.parametrize("dtype", [pl.Datetime("ms"), pl.Datetime("us", "UTC")])
 def test_a_datetime_past_the_year_9999_is_refused(dtype):
-    with pytest.raises(InputError, match=r"^1: .*outside the years"):
-        encode_times(pl.Series([0, 2**62]).cast(dtype), str)
+    with pytest.raises(InputError, match=r"row 2: .*outside the years"):
+        times_of(pl.Series([0, 2**62]).cast(dtype))
 
 
 @given(st.lists(st.integers(MIN_TIME, MAX_TIME) | st.integers(-5, 5).map(lambda n: n * 500_000)))

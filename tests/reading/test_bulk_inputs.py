@@ -3,6 +3,7 @@ import gzip
 import io
 import lzma
 import tarfile
+import warnings
 import zipfile
 from datetime import datetime
 from pathlib import Path
@@ -15,7 +16,6 @@ from hypothesis import strategies as st
 from xopen import xopen
 
 from twlearn.reading import Input, archives, read_columns, read_events, read_times
-from twlearn.reading.timecolumns import encode_times
 from twruntime.errors import InputError, TimeweaverWarning
 from twruntime.model import Condition, Ruleset
 from twruntime.reading.rawlogs import LineParser
@@ -201,9 +201,11 @@ def test_columns_before_their_roles_are_known():
 def test_times_agree_with_the_runtime(moments, spelling, zone, explicit):
     reading = Reading(zone=zone, date_order="dmy", time_format=spelling if explicit else None)
     cells = [moment.strftime(spelling) for moment in moments]
-    assert encode_times(pl.Series(cells, dtype=pl.String), str, reading).tolist() == list(
-        map(TimeReader(reading), cells)
-    )
+    # Which pass of a repeated hour a row is in depends on the order, and has its own tests.
+    frame = pl.DataFrame({"t": cells}, schema={"t": pl.String})
+    with warnings.catch_warnings(action="ignore"):
+        times = read_events(frame, reading.recorded_in(Ruleset("t", ()))).times.tolist()
+    assert all(time in TimeReader(reading).instants(cell) for time, cell in zip(times, cells, strict=True))
 
 
 @given(st.lists(st.text("a1 \t\u00a0é", max_size=6), max_size=5))

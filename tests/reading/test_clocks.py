@@ -88,6 +88,13 @@ def test_day_numbers_are_never_guessed(decimals):
     assert read_events(days, Reading(time_unit="s").recorded_in(RULESET)).times[0] == 45_352_500_000
 
 
+@pytest.mark.parametrize("odd", ["46011.6759375", "46011.123457", "0", "2026-01-01T00:00:00"])
+def test_one_odd_row_does_not_make_day_numbers_seconds(odd):
+    days = [f"{46001 + second / 86_400:.10f}" for second in (3209, 5168, 5228, 6368)]
+    with pytest.raises(InputError, match="--time-unit excel"):
+        read_events(table([*days, odd]), RULESET)
+
+
 @pytest.mark.parametrize("decimals", [0, 1, 2, 3, 6, 12])
 def test_seconds_of_that_size_are_seconds(decimals):
     draw = random.Random(0)

@@ -113,6 +113,48 @@ def test_files_that_overlap_in_time_fire_as_score_does():
     assert sorted(zip(written(), written("rule"), strict=True)) == sorted(scored.select("row", "rule").rows())
 
 
+def by_entity(seed, count):
+    events = [text for text in random_log(seed, count).splitlines(keepends=True) if "host" in text]
+    return "".join(sorted(events, key=lambda text: json.loads(text)["host"]))
+
+
+@pytest.mark.parametrize("options", [SAVED, ("rules.twb", "--every-firing", "--output", "out")], ids=len)
+def test_files_that_are_out_of_order_fire_as_score_does(monkeypatch, capfd, options):
+    monkeypatch.setattr("twruntime.running.merging.MOST_WAITING", 100)
+    add(by_entity(1, 6000), "one")
+    add("".join(reversed(by_entity(2, 4000).splitlines(keepends=True))), "two")
+    add("".join(line(at // 2000 * 200, "AB"[at % 2], f"h{at % 7}") for at in range(6000)) + line(0, "A", "h1"), "three")
+    assert main([*options, "one", "two", "three"]) == 0
+    scored = twlearn.score(load("rules.twb"), ["one", "two", "three"])
+    assert sorted(zip(written(), written("rule"), strict=True)) == sorted(scored.select("row", "rule").rows())
+    assert capfd.readouterr().err == ""
+
+
+def test_files_whose_order_would_take_too_much_memory_are_refused_at_once(capfd):
+    add("".join(line(at // 3000) for at in range(9000)), "sorted")
+    add(by_entity(1, 9000), "unsorted")
+    assert main([*SAVED, "--memory", "1M", "sorted", "unsorted"]) == 2
+    assert "unsorted is not in time order" in (message := capfd.readouterr().err)
+    assert written() == []
+    assert main([*SAVED, "--memory", message.partition("--memory ")[2].partition(",")[0], "sorted", "unsorted"]) == 0
+    assert main(["rules.twb", "--memory", "1M", "sorted", "sorted"]) == 0
+
+
+def test_a_feature_is_missed_only_if_no_file_has_it(capfd):
+    add(line(1), "full")
+    add("t,host\n" + "2,a\n" * 2000, "bare")
+    assert (main(["rules.twb", "full", "bare"]), capfd.readouterr().err) == (0, "")
+    assert main(["rules.twb", "bare", "bare"]) == 2
+    assert capfd.readouterr().err == "twrun: the rules test 'code', which no event had\n"
+
+
+def test_followed_files_warn_of_a_feature_that_none_has(start):
+    add("t,host\n2,a\n")
+    process = start("rules.twb", "other", *LIVE)
+    said("twrun: the rules test 'code', which no event has had so far")
+    stop(process)
+
+
 @pytest.mark.parametrize("files", [["log"], ["log", "other"]], ids=len)
 def test_random_kills_leave_what_an_undisturbed_run_does(start, files):
     for seed, name in enumerate(files):
@@ -338,6 +380,27 @@ def test_what_a_pipe_gave_outlasts_kills_before_any_checkpoint():
     assert (written(), written("rule")) == ([2, 3, 4], ["hot", "hot", "pair"])
     assert written("text", "state/rejects.jsonl") == ["3,a,HO"]
     assert not list(Path("state").glob("pipe*"))
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "entities", "rejected"),
+    [
+        ("host,t,code\nh,1,HOT\nweb-", "h,2,HOT\ng,3,HOT\n", ["h", "g"], ["web-h,2,HOT"]),
+        ("host,t,code\nh,1,HOT\nweb-", "t,host,code\n3,g,HOT\n", ["h", "g"], ["web-"]),
+        (line(1) + line(2, host="b")[:9], line(2, host="b")[9:] + line(3, host="g"), ["a", "b", "g"], []),
+        (line(1) + '{"t": 2', line(3, host="g"), ["a", "g"], ['{"t": 2']),
+    ],
+    ids=["rest of a row", "new header", "rest of an object", "new object"],
+)
+def test_the_rest_of_a_cut_line_in_a_named_pipe_is_no_event_of_its_own(start, before, after, entities, rejected):
+    os.mkfifo("log")
+    with open("log", "r+b", buffering=0) as writer:
+        for text, last in (before, entities[:1]), (after, entities[-1:]):
+            writer.write(text.encode())
+            process = start(*SAVED, *LIVE)
+            until(lambda: written("entity")[-1:] == last)  # noqa: B023
+            stop(process)
+    assert (written("entity"), written("text", "state/rejects.jsonl")) == (entities, rejected)
 
 
 def test_random_kills_lose_nothing_that_was_taken_from_a_pipe(start):

@@ -8,8 +8,10 @@ import zipfile
 from importlib.metadata import version
 
 import pytest
+from msgspec.structs import replace
 
 from twruntime import checksum, dumps, load
+from twruntime.figures import fingerprint
 from twruntime.model import Condition, Group, Member, Pattern, Rule, Ruleset
 from twruntime.reading.lines import MAX_LINE_BYTES, line_batches
 from twruntime.running.rejects import Rejects
@@ -185,6 +187,23 @@ def test_options_override_the_recorded_reading(run, rules):
     options = "--pattern", r"(?P<t>.*) on (?P<host>\w+): (?P<code>\w+)", "--time-format", "%d|%m|%Y %H"
     _, [alert], _ = run(b"02|01|2024 12 on a: HOT\n", *options, "--zone", "Europe/Paris")
     assert (alert["time"], alert["ruleset"]) == ("2024-01-02T11:00:00Z", checksum(load(rules)))
+
+
+def test_an_override_that_voids_figures_says_so(run, rules):
+    ruleset = load(rules)
+    measured = {"on": "later", "support": "7", "fingerprint": fingerprint(ruleset, HOT)}
+    rules.write_bytes(dumps(replace(ruleset, rules=(replace(HOT, annotations={"measured": measured}),))))
+    _, [alert], err = run(line(1), "--zone", "UTC")
+    assert (alert["support"], err) == (7, "")
+    _, [alert], err = run(line(1), "--drop-duplicates")
+    assert alert["support"] is None
+    assert "the figures of 1 of the rules are left out" in err
+
+
+def test_an_empty_mask_is_refused(rules, capfd):
+    with pytest.raises(SystemExit):
+        main(["rules.twb", "--mask", ""])
+    assert "only in its @source" in capfd.readouterr().err
 
 
 def test_a_replay_comes_out_in_order_of_time(run, monkeypatch):

@@ -125,9 +125,12 @@ def _in_sequence(events: Events) -> Events:
 
 
 def read_targets(targets: Source, ruleset: Ruleset, reading: Reading) -> Events:
-    """A short list of targets seldom shows its order of day and month, so it takes the one that the events showed."""
+    """A short list of targets seldom shows its order of day and month, so it takes the one that the events showed.
+
+    Likewise it takes its year from them.
+    """
     reading = msgspec.structs.replace(reading, attributes=())
-    return read_events(targets, reading.recorded_in(ruleset), ())
+    return read_events(targets, reading.recorded_in(ruleset), (), reading.span)
 
 
 def _join_targets(events: Events, listed: Events) -> tuple[Events, Targets]:

@@ -92,7 +92,7 @@ def window_bounds(start: Moment | None, end: Moment | None, reading: Reading) ->
 
 
 def read_moment(moment: Moment, reading: Reading, option: str) -> int:
-    for way in reading, Reading(zone=reading.zone):
+    for way in reading, Reading(zone=reading.zone, span=reading.span):
         try:
             return TimeReader(way)(moment)
         except InputError as error:

@@ -1,5 +1,6 @@
 """From the tables of a source to one `Events`."""
 
+import dataclasses
 import warnings
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
@@ -8,7 +9,7 @@ from contextlib import ExitStack
 import numpy as np
 from msgspec.structs import replace
 
-from twlearn.events import Column, Events
+from twlearn.events import Column, Events, Times
 from twlearn.reading.attributes import Attributes
 from twlearn.reading.columns import concatenate_columns, entity_column, masked_column
 from twlearn.reading.lettercase import CaseMisses, commonest_first
@@ -22,15 +23,18 @@ from twruntime.reading.records import no_such_column
 from twruntime.source import Reading
 
 
-def read_events(source: Source, ruleset: Ruleset, columns: Sequence[str] | None = None) -> Events:
+def read_events(
+    source: Source, ruleset: Ruleset, columns: Sequence[str] | None = None, span: tuple[int, int] | None = None
+) -> Events:
     """Read events, in input order, with the ruleset's time and entity and these columns.
 
     The source is a path, a glob or a list of them, a Polars, pandas or Arrow frame, or an `Input` around any of these.
     The columns default to the features that the rules test. The arrays may be read-only views of a frame's memory.
+    Times without a year are put near the `span` of other events, if given.
     Raises InputError for input that cannot be read, and gives a TimeweaverWarning for each kind of row left out.
     """
     given = Input.of(source)
-    assembly = Assembly(given, ruleset, columns)
+    assembly = Assembly(given, ruleset, columns, span)
     with ExitStack() as cleanup:
         events = assembly.events_of(read_tables(given.source, assembly.request, cleanup), cleanup)
     assembly.warn()
@@ -40,8 +44,10 @@ def read_events(source: Source, ruleset: Ruleset, columns: Sequence[str] | None 
 class Assembly:
     """Makes events of a stream's tables, all at once or in turn, and keeps count of what to warn of."""
 
-    def __init__(self, given: Input, ruleset: Ruleset, columns: Sequence[str] | None) -> None:
-        reading = Reading.of(ruleset)
+    def __init__(
+        self, given: Input, ruleset: Ruleset, columns: Sequence[str] | None, span: tuple[int, int] | None = None
+    ) -> None:
+        reading = replace(Reading.of(ruleset), span=span)
         names = ruleset.tested_features() if columns is None else tuple(columns)
         self.request = Request(
             reading, ruleset.time, ruleset.entity, names, bool(reading.drop_duplicates), given.skip_bad_rows
@@ -58,12 +64,14 @@ class Assembly:
         ruleset, names, skips, rows_before = self._ruleset, self.request.features, self.skips, self.skips.row_count
         attributes = self._attributes = self._attributes or _attributes(tables, self._given, self.request, cleanup)
         self.table_notes += _notes_on_idle_tables(tables, ruleset, [it for it in names if it not in attributes.columns])
-        _begin(skips, tables, self.request.reading)
+        _begin(skips, tables)
         entities = [
             entity_column([_masked(it, table.column(it), self.request.reading) for it in ruleset.entity], table.length)
             for table in tables
         ]
         times, reading = self._times.of(tables, entities), self._times.reading
+        if reading.drop_duplicates:
+            _skip_duplicates(skips, map(_with_times, tables, np.split(times, np.cumsum([it.length for it in tables]))))
         for number, keys in enumerate(entities):
             skips.add(f"have no entity ({', '.join(ruleset.entity)})", number, missing_rows(keys))
 
@@ -98,7 +106,9 @@ def read_columns(source: Source, reading: Reading) -> dict[str, Column]:
         tables = read_tables(
             given.source, Request(reading, everything=True, skip_bad_rows=given.skip_bad_rows), cleanup
         )
-        _begin(skips := Skips(), tables, reading)
+        _begin(skips := Skips(), tables)
+        if reading.drop_duplicates:
+            _skip_duplicates(skips, tables)
     names: list[str] = []
     for table in tables:
         names += [name for name in table.columns if not positions_of(name, names)]
@@ -123,12 +133,21 @@ def _masked(name: str, column: Column, reading: Reading) -> Column:
     return masked_column(column) if positions_of(name, reading.mask) else column
 
 
-def _begin(skips: Skips, tables: Sequence[Table], reading: Reading) -> None:
+def _begin(skips: Skips, tables: Sequence[Table]) -> None:
     skips.begin(tables)
     for number, table in enumerate(tables):
         skips.add("cannot be read", number, np.array(table.unreadable, np.int64))
-        if reading.drop_duplicates:
-            skips.add("are duplicates", number, repeated_rows(table))
+
+
+def _skip_duplicates(skips: Skips, tables: Iterable[Table]) -> None:
+    for number, table in enumerate(tables):
+        skips.add("are duplicates", number, repeated_rows(table))
+
+
+def _with_times(table: Table, times: Times) -> Table:
+    """With a nameless column that tells the times apart, as one text is two times in an hour that the zone repeats."""
+    codes = np.unique(times, return_inverse=True)[1].astype(np.uint32)
+    return dataclasses.replace(table, columns={**table.columns, "": Column(codes, [])})
 
 
 def _attributes(tables: Sequence[Table], given: Input, request: Request, cleanup: ExitStack) -> Attributes:

@@ -9,7 +9,7 @@ import numpy as np
 
 from twlearn.events import Column, Times
 from twruntime.durations import DAY
-from twruntime.reading.clocks import DISORDER, SKEW, RepeatedHours
+from twruntime.reading.clocks import SKEW, RepeatedHours
 
 
 class Twofold(NamedTuple):
@@ -44,7 +44,7 @@ def place_repeated(
         around = slice(max(0, start - 1), last + 2)
         if (np.diff(times[around][readable[around]]) * (-1 if newest_first else 1) < -SKEW).any():
             hours.forget()
-            untold += _place_by_entity(times, rows, entities)
+            untold += _place_by_entity(times, rows, entities, hours.disorder)
     return untold
 
 
@@ -57,12 +57,12 @@ def _by_night(twofold: Sequence[Twofold]) -> list[list[Twofold]]:
     return nights
 
 
-def _place_by_entity(times: Times, rows: Sequence[Twofold], entities: Column) -> list[int]:
+def _place_by_entity(times: Times, rows: Sequence[Twofold], entities: Column, disorder: int) -> list[int]:
     by_entity, untold = defaultdict[int, list[Twofold]](list), []
     for it in rows:
         by_entity[int(entities.codes[it.row])].append(it)
     for own in by_entity.values():
-        steps = [after.row for before, after in pairwise(own) if after.first + DISORDER < before.first]
+        steps = [after.row for before, after in pairwise(own) if after.first + disorder < before.first]
         has_stepped = False
         for row, first, second in own:
             has_stepped |= steps == [row]

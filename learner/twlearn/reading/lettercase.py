@@ -1,4 +1,4 @@
-"""Values that a ruleset misses only by their letter case, a look-alike character or a final stop."""
+"""Values that a ruleset misses only by their letter case or another detail of their spelling."""
 
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence

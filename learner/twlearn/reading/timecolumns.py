@@ -9,17 +9,18 @@ import polars as pl
 from msgspec.structs import replace
 
 from twlearn.events import Column, Times
+from twlearn.reading.columns import constant_column
 from twlearn.reading.daylight import Twofold, place_repeated
 from twlearn.reading.interning import intern
 from twlearn.reading.skips import Skips
-from twlearn.reading.table import Request, Table, bad_row
+from twlearn.reading.table import Request, Table, bad_row, place_by_row
 from twlearn.reading.times import python_cells, split_seconds, usual_times
 from twruntime.errors import AmbiguousDateError, InputError
 from twruntime.reading.clocks import RepeatedHours, Years
 from twruntime.reading.daynumbers import TIMES_CHECKED, refuse_day_numbers
-from twruntime.reading.spellings import DateOrder, date_order_of
+from twruntime.reading.spellings import date_order_of
 from twruntime.reading.times import TimeReader
-from twruntime.source import Reading
+from twruntime.source import DateOrder, Reading
 
 
 class StreamTimes:
@@ -27,9 +28,9 @@ class StreamTimes:
 
     def __init__(self, request: Request, skips: Skips, notes: list[str]) -> None:
         self.reading = request.reading
-        """With any order of day and month that the rows so far prove."""
+        """With any order of day and month that the rows so far prove, and with where a log without years lies."""
         self._skip_bad_rows, self._skips, self._notes = request.skip_bad_rows, skips, notes
-        self._years, self._hours = Years(self.reading.year), RepeatedHours()
+        self._years, self._hours = Years(self.reading), RepeatedHours(self.reading)
         self._origin: str | None = None
 
     def of(self, tables: Sequence[Table], entities: Sequence[Column]) -> Times:
@@ -37,14 +38,25 @@ class StreamTimes:
         proofs = [it.date_order(table.origin, self.reading) for it, table in zip(columns, tables, strict=True)]
         if not self.reading.date_order and len(proven := set(proofs) - {None}) == 1:
             self.reading = replace(self.reading, date_order=proven.pop())
-        parts, order = [], self.reading.date_order
-        for number, (table, proof) in enumerate(zip(tables, proofs, strict=True)):
+        order = self.reading.date_order
+        for table, proof in zip(tables, proofs, strict=True):
             if order and proof and proof != order:
                 self._notes.append(f"{table.origin} is read in the date order {proof}, which it proves, not {order}")
-            times, bad = self._read(table, columns[number], entities[number], proof or order)
+        work = tables, columns, entities, [proof or order for proof in proofs]
+        has_dated_rows, noted = self._years.first is not None, len(self._notes)
+        read = list(map(self._read, *work))
+        if years := self._years.set_back():
+            if has_dated_rows:
+                raise InputError(f"{self._origin}: the log would end in the future; give its first year with --year")
+            self._years, self._hours, self._notes[noted:] = years, RepeatedHours(self.reading), []
+            read = list(map(self._read, *work))
+        for number, (times, bad) in enumerate(read):
             self._skips.add("cannot be read", number, np.array(bad, np.int64))
-            parts.append(times)
-        return parts[0] if len(parts) == 1 else np.concatenate(parts)
+            if self._years.first and len(dated := np.append(np.delete(times, bad), self.reading.span or times[:0])):
+                # A ruleset that is learned must keep the year for this log, and not give it to later ones.
+                span = int(dated.min()), int(dated.max())
+                self.reading = replace(self.reading, year=None, log_start=self._years.first, span=span)
+        return read[0][0] if len(read) == 1 else np.concatenate([times for times, _ in read])
 
     def _read(
         self, table: Table, cells: "TimeCells", entities: Column, order: DateOrder | None
@@ -83,19 +95,10 @@ class StreamTimes:
 
 def read_times(column: Column, reading: Reading) -> Times:
     """The microseconds of a column's rows. Raises InputError for the first that has none."""
-    return encode_times(
-        pl.Series(column.values, dtype=pl.String).gather(column.codes), lambda row: f"row {row + 1}", reading
-    )
-
-
-def encode_times(cells: pl.Series, place: Callable[[int], str], reading: Reading | None = None) -> Times:
-    def refuse(row: int, error: InputError) -> None:
-        raise type(error)(f"{place(row)}: {error}") from None
-
-    reading = reading or Reading()
-    column = TimeCells.of(cells, reading)
-    order = column.date_order("the column", reading) or reading.date_order
-    return column.read(TimeReader(replace(reading, date_order=order)), refuse)
+    cells = pl.Series(column.values, dtype=pl.String).gather(column.codes)
+    tables, skips = [Table("the column", (), len(cells), cells, {}, place_by_row("the column"))], Skips()
+    skips.begin(tables)
+    return StreamTimes(Request(reading), skips, []).of(tables, [constant_column("", len(cells))])
 
 
 @dataclass(frozen=True)
@@ -118,7 +121,7 @@ class TimeCells:
             return cls(cells, usual, [""], zeros, zeros)
         texts, past_minute = split_seconds(cells.filter(usual.is_null()), reading)
         codes, minutes = intern(texts)
-        return cls(cells, usual, minutes, codes.astype(np.int64), past_minute)
+        return cls(cells, usual, minutes.to_list(), codes.astype(np.int64), past_minute)
 
     def date_order(self, origin: str, reading: Reading) -> DateOrder | None:
         try:

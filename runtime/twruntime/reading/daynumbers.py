@@ -2,7 +2,7 @@
 
 from collections.abc import Collection
 
-from twruntime.durations import SECOND
+from twruntime.durations import DAY, SECOND
 from twruntime.errors import InputError
 
 _FIRST, _LAST = 32_874 * SECOND, 54_789 * SECOND
@@ -10,7 +10,7 @@ _FIRST, _LAST = 32_874 * SECOND, 54_789 * SECOND
 
 TIMES_CHECKED = 1_000
 _LEAST_EVIDENCE = 3
-_SECONDS_IN_DAY = 86_400
+_SECONDS_IN_DAY = DAY // SECOND
 
 
 def refuse_day_numbers(origin: str, times: Collection[int]) -> None:
@@ -23,14 +23,17 @@ def refuse_day_numbers(origin: str, times: Collection[int]) -> None:
 
 
 def _is_like_day_numbers(times: Collection[int]) -> bool:
-    if not all(_FIRST <= time <= _LAST for time in times):
-        return False
+    """Most rows decide, so that an odd one, such as an empty date saved as 0, does not."""
+    in_range = [time for time in times if _FIRST <= time <= _LAST]
     # Seconds are written with up to three decimals, or with any digits at all. A time of day needs more, and is a
     # whole second of the day, unless the spreadsheet has cut it to the five decimals that it shows.
-    fractions = {time % SECOND for time in times if time % 1_000}
-    are_cut = all(part % 10 == 0 for part in fractions) and any(part % 100 for part in fractions)
-    return len(fractions) >= _LEAST_EVIDENCE and (are_cut or all(map(_is_second_of_day, fractions)))
+    fractions = {time % SECOND for time in in_range if time % 1_000}
+    cut = sum(part % 10 == 0 for part in fractions) if any(part % 100 for part in fractions) else 0
+    evidence = max(cut, sum(map(_is_second_of_day, fractions)))
+    return 2 * len(in_range) > len(times) and evidence >= _LEAST_EVIDENCE and 2 * evidence > len(fractions)
 
 
 def _is_second_of_day(millionths: int) -> bool:
-    return round(round(millionths * _SECONDS_IN_DAY / SECOND) * SECOND / _SECONDS_IN_DAY) == millionths
+    """To within the half of a millionth by which it was rounded, either way."""
+    excess = millionths * _SECONDS_IN_DAY % SECOND
+    return 2 * min(excess, SECOND - excess) <= _SECONDS_IN_DAY

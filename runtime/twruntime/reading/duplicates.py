@@ -29,7 +29,8 @@ class Duplicates:
 
     def repeats(self, record: Record, entity: str, time: int) -> bool:
         cells = sorted((name, text) for name, raw in record.items() if (text := value_text(raw)) is not None)
-        digest = blake2b(ascii(cells).encode(), digest_size=8).digest()
+        # One text is two times in an hour that the zone repeats.
+        digest = blake2b(ascii((time, cells)).encode(), digest_size=8).digest()
         if digest in self._seen:
             return True
         if len(self._seen) >= self._limit:

@@ -82,6 +82,10 @@ class Layout:
         state.line += len(lines)
         return state.line - len(lines) + 1, lines
 
+    def is_header(self, line: bytes) -> bool:
+        dialect = find_dialect([_text_of(line)], self._wanted)
+        return bool(dialect and has_columns(dialect.header, [it for it in self._wanted if it not in self._optional]))
+
     def start_of_row(self, line: int) -> int:
         """Where the row began that ended on this line, the latest decoded."""
         return line - (self._table.extra_lines if self._table else 0)

@@ -1,13 +1,16 @@
-"""Notices values that the rules would match but for their letter case, a look-alike character or a final stop."""
+"""Notices values that the rules would match but for their letter case or another detail of their spelling."""
 
+import re
 import unicodedata
 from collections.abc import Iterable, Iterator
 
 from twruntime.model import Ruleset
+from twruntime.reading.values import value_text
 
 _MOST_REMEMBERED = 5_000
 _MOST_NAMED = 100
 _LONGEST_FOLDED = 1_000
+_is_decimal = re.compile(r"-?[0-9]+(?:\.[0-9]+(?:e[+-]?[0-9]+)?|e[+-]?[0-9]+)").fullmatch
 
 
 class CaseWatch:
@@ -42,7 +45,12 @@ class CaseWatch:
 
 
 def folded_value(value: str) -> str:
-    """What values that nearly match have in common."""
+    """What values that nearly match have in common.
+
+    >>> [folded_value(value) for value in ("Link\\xa0Down.", "10.0", "1.0E+01", "010")]
+    ['link down', '10', '10', '010']
+    """
     if len(value) > _LONGEST_FOLDED:
         return value
-    return unicodedata.normalize("NFKC", value).casefold().removesuffix(".")
+    folded = unicodedata.normalize("NFKC", value).casefold().removesuffix(".")
+    return str(value_text(float(folded))) if _is_decimal(folded) else folded

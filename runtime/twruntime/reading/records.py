@@ -48,7 +48,13 @@ class RecordReader:
 
     def time(self, record: Record) -> int:
         """The time in microseconds. Raises InputError if it is missing or unreadable."""
-        raw = record.get(self._time_column)
+        try:
+            raw = record.get(self._time_column)
+        except AttributeError:
+            raise InputError(
+                f"an event is a mapping from columns to values, not {type(record).__name__}; "
+                "split or decode a line first"
+            ) from None
         if raw is None:
             raw = self._keys.cell(self._time_column, record)
             if raw is ABSENT:

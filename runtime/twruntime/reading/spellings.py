@@ -5,11 +5,10 @@ import reprlib
 from collections.abc import Iterable
 from datetime import UTC, datetime, timedelta, timezone, tzinfo
 from functools import cache
-from typing import Literal
+from unicodedata import normalize
 
 from twruntime.errors import AmbiguousDateError, InputError
-
-DateOrder = Literal["dmy", "mdy"]
+from twruntime.source import DateOrder
 
 LEAP_YEAR = 2000
 """Stands in for a missing year, since it has every day."""
@@ -59,6 +58,8 @@ def read_iso(text: str) -> datetime | None:
 
 def read_formatted(text: str, time_format: str) -> tuple[datetime, bool]:
     """Return the time and whether the format has a year. Raises ValueError if the text does not fit."""
+    if not text.isascii() and len(text) <= _LONGEST:
+        text, time_format = normalize("NFC", text), normalize("NFC", time_format)
     directives = set(re.findall("%(.)", time_format))
     has_year = not directives.isdisjoint("YyGcx")
     if not has_year:

@@ -12,10 +12,12 @@ from numbers import Real
 from operator import floordiv, itemgetter, sub
 from typing import Any
 
+from msgspec.structs import astuple
+
 from twruntime.durations import DAY, SECOND
 from twruntime.errors import InputError
 from twruntime.instants import EPOCH, MAX_TIME, MICROSECOND, MIN_TIME, NAIVE_EPOCH
-from twruntime.reading.clocks import RepeatedHours, Years
+from twruntime.reading.clocks import ClockState, RepeatedHours, Years
 from twruntime.reading.spellings import read_formatted, read_iso, read_spelled
 from twruntime.source import Reading
 
@@ -73,28 +75,28 @@ class TimeReader:
         self._unit = _NANOSECONDS_IN[reading.time_unit] if reading.time_unit else None
         self._zone = reading.tzinfo()
         self.is_plain = not (self._format or self._unit or self._zone)
-        self.years, self.hours = Years(reading.year, now), RepeatedHours()
+        self.years, self.hours = Years(reading, now), RepeatedHours(reading)
         self._minute: tuple[str | None, int, int] = (None, 0, 0)
         """The latest text up to its seconds, and that minute's instants. In a busy log the next row shares them."""
 
     @property
-    def state(self) -> tuple[datetime | None, int]:
-        """What earlier rows have told of the year and of a repeated hour."""
-        return self.years.last, self.hours.last
+    def state(self) -> ClockState:
+        return ClockState(self.years.last, self.hours.last, self.hours.previous, self.hours.is_inherited)
 
     @state.setter
-    def state(self, state: tuple[datetime | None, int]) -> None:
-        (self.years.last, self.hours.last), self._minute = state, (None, 0, 0)
+    def state(self, state: ClockState) -> None:
+        self.years.last, self.hours.last, self.hours.previous, self.hours.is_inherited = astuple(state)
+        self._minute = None, 0, 0
 
     def many(self, cells: list[Any], entities: list[str]) -> list[int]:
         """A call for each of these cells from JSON. If one raises, the state stays as it was."""
         if self.is_plain and (times := times_of_one_kind(cells)):
             return times
-        state, hours = self.state, copy(self.hours)
+        before = copy(self.years), copy(self.hours), self._minute
         try:
             return list(map(self.__call__, cells)) if self.is_plain else list(map(self.of_entity, cells, entities))
         except InputError:
-            self.state, self.hours = state, hours
+            self.years, self.hours, self._minute = before
             raise
 
     def __call__(self, raw: object) -> int:

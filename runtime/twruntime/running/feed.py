@@ -1,30 +1,29 @@
 """From the bytes of one log to its events. A line that cannot be used is rejected, and the feed goes on."""
 
-from collections.abc import Callable, Collection, Sequence
-from contextlib import suppress
-from datetime import datetime
+from collections.abc import Callable, Collection, Generator, Sequence
+from contextlib import closing, suppress
 from typing import Any
 
 from msgspec import Struct, field
 from msgspec.structs import replace
 
 from twruntime.errors import AmbiguousDateError, InputError
-from twruntime.instants import MIN_TIME
 from twruntime.model import Ruleset
 from twruntime.reading.attributes import Attributes
 from twruntime.reading.blocks import BlockReader
+from twruntime.reading.clocks import ClockState, Years
 from twruntime.reading.columns import ABSENT, KeyFinder
 from twruntime.reading.daynumbers import TIMES_CHECKED, refuse_day_numbers
 from twruntime.reading.dialects import MOST_TITLE_LINES
 from twruntime.reading.duplicates import Duplicates
 from twruntime.reading.jsonlines import decode_line
-from twruntime.reading.layouts import Batches, Layout, LayoutState
+from twruntime.reading.layouts import Layout, LayoutState
 from twruntime.reading.lettercase import CaseWatch
 from twruntime.reading.lines import LineSplitter
 from twruntime.reading.records import Record, RecordReader, no_such_column
 from twruntime.running.batch import Batch
 from twruntime.running.rejects import NO_ENTITY, UNREADABLE, Rejects
-from twruntime.running.rereading import count_rows, proved_date_order
+from twruntime.running.rereading import Survey, proved_date_order
 from twruntime.source import Reading
 
 _EVENTS_BEFORE_WARNING = 1_000
@@ -34,12 +33,14 @@ _FEWEST_LINES_IN_BLOCK = 4
 class FeedState(Struct):
     splitter: LineSplitter = field(default_factory=LineSplitter)
     layout: LayoutState = field(default_factory=LayoutState)
-    times: tuple[datetime | None, int] = (None, MIN_TIME)
+    times: ClockState = ClockState()
     date_order: str | None = None
     """The one that the file has proved."""
     duplicates: bytearray = field(default_factory=bytearray)
     took_unfinished: bool = False
     """Whether the last line was read without its end, which may yet come."""
+    cut: bytes = b""
+    """The start of a line that a stop cut off, and whose rest may still be in the pipe."""
 
 
 class Feed:
@@ -56,7 +57,7 @@ class Feed:
         rejects: Rejects,
         attributes: Attributes | None = None,
         state: FeedState | None = None,
-        reread: Callable[[], Batches] | None = None,
+        reread: Callable[[], Generator[list[bytes], None, None]] | None = None,
         finite: bool = False,
         alone: bool = True,
     ) -> None:
@@ -81,7 +82,7 @@ class Feed:
         self.had_ambiguous_date = False
         self.events = 0
         # A live stream may take long to bring more events.
-        self._warn_at = _EVENTS_BEFORE_WARNING if finite else 1
+        self._warn_at = 0 if not alone else _EVENTS_BEFORE_WARNING if finite else 1
 
     @property
     def state(self) -> FeedState:
@@ -92,6 +93,8 @@ class Feed:
     def read(self, data: bytes) -> tuple[Batch, int]:
         """The events that these bytes complete, and the number of rows, skipped ones included."""
         lines = self._state.splitter.split(data)
+        if lines and self._state.cut:
+            lines[:1] = self._after_cut(lines[0])
         if lines and self._state.took_unfinished:
             self._state.took_unfinished = False
             if not lines[0].strip():
@@ -101,6 +104,9 @@ class Feed:
     def finish(self, may_grow: bool = False) -> tuple[Batch, int]:
         """`read` for what is left at the end. If the file `may_grow`, half a JSON object waits for its other half."""
         lines = self._state.splitter.rest()
+        if lines and self._state.cut:
+            lines[:1] = self._after_cut(lines[0])
+        self._reject_cut()
         if lines and may_grow and self._layout.decode is decode_line and _is_half_written(lines[-1]):
             self._state.splitter.unfinished += lines.pop()
             self._rejects.report(f"{self._origin}: the last line is not complete, and is left for the next run")
@@ -114,25 +120,62 @@ class Feed:
             rows += 1
         return batch, rows
 
-    def start_over(self) -> None:
+    def start_over(self, is_same_pipe: bool = False) -> None:
         """Go on with a new file or pipe, which may have its own header. The year and the repeated hour carry over."""
         state = self._state
-        if state.splitter.unfinished:
-            cut = bytes(state.splitter.unfinished)
-            self._rejects.add(UNREADABLE, self._origin, state.layout.line + 1, cut, "the line was cut off by a stop")
+        state.cut += state.splitter.unfinished
+        if not is_same_pipe:
+            self._reject_cut()
         state.splitter, state.took_unfinished = LineSplitter(), False
         state.layout = LayoutState(earlier=state.layout.format or state.layout.earlier)
         self._layout = self._new_layout(state.layout)
 
-    def count_rows(self) -> int:
-        """How many rows the whole file has."""
-        return count_rows(self._new_layout(None), self._reread()) if self._reread else 0
+    def survey(self, years: Years, before: ClockState, whole: bool) -> tuple[Survey, Years, ClockState]:
+        """Read a new file's times ahead, to begin it as `score` would after the files `before`, which had these years.
 
-    def about_unseen(self, what: str) -> str:
-        names = ", ".join(map(repr, sorted(self.unseen_features)))
-        is_attribute = not self.unseen_features.isdisjoint(self._reading.attributes)
-        hint = "; give the side table with --attributes" if is_attribute else ""
-        return f"{self._origin}: the rules test {names}, which {what}{hint}"
+        Unless the `whole` is wanted, it stops once the first year is certain. It also gives the clocks at that place.
+        """
+        # Only the placing of a repeated hour needs the entity.
+        bare = replace(self._ruleset, rules=(), entity=self._ruleset.entity if self._reading.zone else ())
+        start = replace(before, is_inherited=True)
+        state = FeedState(times=start)
+        scout = Feed(bare, self._origin, Rejects(lambda _: None), None, state, self._reread, self._finite)
+        scout._layout, scout._reader.times.years = self._new_layout(state.layout), years
+        years.next_file()
+        survey = Survey()
+        if self._reread:
+            with closing(self._reread()) as batches:
+                for first, lines in scout._layout.taken(batches):
+                    batch, rows = scout._events(first, lines)
+                    survey.rows += rows
+                    survey.add(state.layout.line, batch.times, batch.lines)
+                    if scout.events and not (whole or scout._reader.times.years.is_guessed):
+                        break
+        survey.rows += bool(state.layout.table.held)
+        years, self._state.date_order = scout._reader.times.years, state.date_order
+        self._reader = self._new_reader(replace(start, last_dated=years.first_in_file))
+        return survey, years, scout._reader.times.state
+
+    def _after_cut(self, line: bytes) -> list[bytes]:
+        """The first line after a stop is the rest of the one cut off, unless a new writer has begun with it."""
+        state, is_json = self._state, self._state.cut.startswith(b"{")
+        if (line.startswith(b"{") and not _is_half_written(line)) if is_json else self._layout.is_header(line):
+            self._reject_cut()
+            return [line]
+        state.cut += line
+        if is_json:
+            line, state.cut = state.cut, b""
+            return [line]
+        # Neither the line nor the two joined can be trusted, as other formats do not show where a row begins.
+        self._reject_cut()
+        return []
+
+    def _reject_cut(self) -> None:
+        cut, self._state.cut = self._state.cut, b""
+        if cut:
+            self._rejects.add(
+                UNREADABLE, self._origin, self._state.layout.line + 1, cut, "the line was cut off by a stop"
+            )
 
     def _events(self, first: int, lines: list[bytes]) -> tuple[Batch, int]:
         block = None
@@ -153,7 +196,7 @@ class Feed:
         for place, value, message in self._case.check(distinct):
             self._rejects.report(f"{self._origin}:{batch.numbers[batch.columns[place].index(value)]}: {message}")
         if self._warn_at and self.events >= self._warn_at and self.unseen_features:
-            self._rejects.report(self.about_unseen("no event has had so far"))
+            self._rejects.report(about_unseen([self], "no event has had so far"))
             self._warn_at = 0
         return batch, rows
 
@@ -203,7 +246,7 @@ class Feed:
     def _new_layout(self, state: LayoutState | None) -> Layout:
         return Layout(self._origin, self._wanted, self._reading, state, self._optional)
 
-    def _new_reader(self, times: tuple[datetime | None, int]) -> RecordReader:
+    def _new_reader(self, times: ClockState) -> RecordReader:
         order = self._reading.date_order or self._state.date_order
         reader = RecordReader(self._ruleset, replace(self._reading, date_order=order))
         reader.times.state = times
@@ -216,6 +259,19 @@ class Feed:
 
     def _reject(self, cause: str, number: int, line: bytes, reason: str) -> None:
         self._rejects.add(cause, self._origin, self._layout.start_of_row(number), self._layout.row_text(line), reason)
+
+
+def unseen_features(feeds: Sequence[Feed]) -> set[str]:
+    """The tested features that no event of any feed has had, if there were events."""
+    unseen = [feed.unseen_features for feed in feeds if feed.events]
+    return set.intersection(*unseen) if unseen else set()
+
+
+def about_unseen(feeds: Sequence[Feed], what: str) -> str:
+    unseen, first = unseen_features(feeds), feeds[0]
+    origin = f"{first._origin}: " if len(feeds) == 1 else ""
+    hint = "" if unseen.isdisjoint(first._reading.attributes) else "; give the side table with --attributes"
+    return f"{origin}the rules test {', '.join(map(repr, sorted(unseen)))}, which {what}{hint}"
 
 
 def _is_half_written(line: bytes) -> bool:

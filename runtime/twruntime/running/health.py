@@ -2,6 +2,7 @@
 
 import time
 
+from twruntime.running.feed import about_unseen, unseen_features
 from twruntime.running.logs import Logs
 from twruntime.running.rejects import Rejects
 from twruntime.stream import Stream
@@ -28,8 +29,7 @@ class Health:
         logs = self._logs
         if not (logs.rows and logs.ended) or logs.is_resumed:
             return False
-        unseen = [log.feed.unseen_features for log in logs.all if log.feed.events]
-        lacks_feature = bool(unseen and set.intersection(*unseen))
+        lacks_feature = bool(unseen_features(logs.feeds))
         return not self.events or lacks_feature or any(log.feed.had_ambiguous_date for log in logs.all)
 
     def count(self, events: int) -> None:
@@ -50,8 +50,9 @@ class Health:
             causes = ", ".join(f"{count:,} {cause}" for cause, count in counts.items())
             kept = f"; they are kept in {self.rejects.file.path}" if self.rejects.file else ""
             messages.append(f"{origin}skipped {counts.total():,} of {logs.rows:,} rows: {causes}{kept}")
-        feeds = (log.feed for log in logs.all)
-        return messages + [feed.about_unseen("no event had") for feed in feeds if feed.events and feed.unseen_features]
+        if unseen_features(logs.feeds):
+            messages.append(about_unseen(logs.feeds, "no event had"))
+        return messages
 
     def _warnings(self) -> list[str]:
         """About what has happened since the last call."""

@@ -29,6 +29,8 @@ class LogState(Struct):
     """The range of row numbers that is left of those set aside for the file."""
     spooled: tuple[int, int] = (0, 0)
     """How far the spool of a pipe has been read."""
+    pipe: tuple[int, int] | None = None
+    """The device and inode of a pipe, whose writer may outlast the run."""
 
 
 def saved_name(path: str) -> str:
@@ -48,6 +50,8 @@ class Log:
         follow &= path != STANDARD_INPUT
         self.input = Pipe(path, follow) if is_pipe(path) else LogFile(path, follow, rejects.report)
         self.spool = Spool(spool, state.spooled) if spool and isinstance(self.input, Pipe) else None
+        earlier_pipe, state.pipe = state.pipe, self.input.identity if isinstance(self.input, Pipe) else None
+        self._is_same_pipe = earlier_pipe == state.pipe
         self.is_finite = isinstance(self.input, LogFile) and not follow
         self._may_grow = self.is_finite and spool is not None
         self.ended = False
@@ -114,7 +118,7 @@ class Log:
             try:
                 if data:
                     return self.feed.read(data)
-                self.feed.start_over()
+                self.feed.start_over(self._is_same_pipe)
             except InputError as error:
                 # What ended the last run must not end every later one.
                 self._rejects.report(f"skipping the input that ended the last run: {error}")

@@ -1,14 +1,13 @@
 """The bytes of a file, followed through rotation. Nothing here waits."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Generator
 from contextlib import suppress
 from io import BufferedIOBase, BufferedReader
 
 from msgspec.structs import replace
 
 from twruntime.errors import InputError
-from twruntime.reading.layouts import Batches
 from twruntime.reading.lines import READ_BYTES, decompressed, lines_again, read_some
 from twruntime.running.marks import Mark, find_marked, next_rotated
 
@@ -75,8 +74,9 @@ class LogFile:
             self._open((not is_truncated and next_rotated(self._path, done, end)) or self._path)
         return True
 
-    def lines_again(self) -> Batches:
-        return lines_again(self._file.fileno(), 0) if self._file else iter(())
+    def lines_again(self) -> Generator[list[bytes], None, None]:
+        if self._file:
+            yield from lines_again(self._file.fileno(), 0)
 
     def close(self) -> None:
         if self._file:

@@ -7,16 +7,18 @@ from pathlib import Path
 from msgspec import Struct, field
 
 from twruntime.errors import InputError
-from twruntime.instants import MAX_TIME
 from twruntime.model import Ruleset
 from twruntime.reading.attributes import Attributes
+from twruntime.reading.clocks import ClockState, Years
 from twruntime.running.batch import Batch
-from twruntime.running.feed import Feed
+from twruntime.running.feed import Feed, about_unseen, unseen_features
 from twruntime.running.log import ANOTHER_FOLDER, Log, LogState, saved_name
 from twruntime.running.logfile import LogFile
-from twruntime.running.merging import merged
+from twruntime.running.merging import END, merged
 from twruntime.running.pipe import Pipe
 from twruntime.running.rejects import Rejects
+from twruntime.running.rereading import Survey
+from twruntime.source import Reading
 
 
 class Position(Struct):
@@ -26,7 +28,7 @@ class Position(Struct):
 
 
 class Logs:
-    """Reads on from `position`. With a state `folder`, the run may be continued later."""
+    """Reads on from `position`. With a state `folder`, the run may be continued later. `memory` is its budget."""
 
     def __init__(
         self,
@@ -37,16 +39,18 @@ class Logs:
         rejects: Rejects,
         position: Position,
         folder: Path | None,
+        memory: int,
     ) -> None:
         self._position, self._features = position, ruleset.tested_features()
         self.all: list[Log] = []
         self.rows = 0
         """How many this run has read."""
         states = position.logs
-        self.is_resumed = bool(states)
+        self.is_resumed, known = bool(states), len(states)
+        self._rejects, self._has_checked_features = rejects, False
         try:
             for place, path in enumerate(_in_saved_order(paths, [state.path for state in states])):
-                is_known = place < len(states)
+                is_known = place < known
                 if not is_known:
                     states.append(LogState(saved_name(path)))
                 log = Log(path, follow, len(paths) == 1, states[place], rejects, folder and folder / f"pipe-{place}")
@@ -54,8 +58,10 @@ class Logs:
                 log.feed = log.new_feed(ruleset, attributes, log.state.feed)
                 if is_known:
                     log.resume()
-            if not self.is_resumed and self.are_finite:
-                self._reserve_rows()
+            is_planned = not self.is_resumed and self.are_finite and len(paths) > 1
+            surveys = self._survey(known, Years(Reading.of(ruleset)), is_planned)
+            if is_planned:
+                self._plan(surveys, memory)
         except BaseException:
             self.close()
             raise
@@ -63,6 +69,10 @@ class Logs:
     @property
     def are_finite(self) -> bool:
         return all(log.is_finite for log in self.all)
+
+    @property
+    def feeds(self) -> list[Feed]:
+        return [log.feed for log in self.all]
 
     @property
     def ended(self) -> bool:
@@ -96,12 +106,20 @@ class Logs:
         open_logs.sort(key=lambda log: log.state.waiting.clock)
         for passed, log in enumerate(open_logs):
             if (batch := self._read(log)) is not None:
-                log.state.waiting.add(self.all.index(log), batch)
-                clocks = (each.state.waiting.clock for each in open_logs[passed:] if not each.ended)
-                return self.take_waiting(min(clocks, default=MAX_TIME + 1)), False
+                log.state.waiting.add(self.all.index(log), batch, log.feed.state.layout.line)
+                if log.ended:
+                    log.state.waiting.floors.clear()
+                # At a log's clock, its own events and those of the logs before it have nothing more to wait for.
+                ahead = (each for each in open_logs[passed:] if not each.ended)
+                clocks = ((each.state.waiting.clock, self.all.index(each) + 1) for each in ahead)
+                return self.take_waiting(min(clocks, default=END)), False
+        if not self._has_checked_features and any(feed.events for feed in self.feeds):
+            self._has_checked_features = True
+            if unseen_features(self.feeds):
+                self._rejects.report(about_unseen(self.feeds, "no event has had so far"))
         return self.take_waiting(), True
 
-    def take_waiting(self, before: int = MAX_TIME + 1) -> Batch | None:
+    def take_waiting(self, before: tuple[int, int] = END) -> Batch | None:
         return merged([log.state.waiting for log in self.all], before)
 
     def feeds_for(self, ruleset: Ruleset, attributes: Attributes | None) -> list[Feed]:
@@ -119,12 +137,31 @@ class Logs:
             with suppress(OSError):
                 log.close()
 
-    def _reserve_rows(self) -> None:
-        """Rows count in the order of the arguments, so all files but the last are counted beforehand."""
+    def _survey(self, known: int, years: Years, whole: bool) -> list[Survey]:
+        """Survey the logs after those that are `known`, each going on from the one before."""
+        clocks, surveys = self.all[known - 1].feed.state.times if known else ClockState(), []
+        years.last = clocks.last_dated
+        for log in self.all[known:]:
+            survey, years, clocks = log.feed.survey(years, clocks, whole)
+            surveys.append(survey)
+        earlier = years.set_back()
+        return self._survey(known, earlier, whole) if earlier else surveys
+
+    def _plan(self, surveys: Sequence[Survey], memory: int) -> None:
+        """Number the rows of finite files in the order of the arguments, and have them merged in order of time."""
+        needs = [survey.waiting_bytes() for survey in surveys]
+        if sum(needs) > memory:
+            raise InputError(
+                f"{self.all[needs.index(max(needs))].origin} is not in time order, and to merge the files takes more "
+                f"than the memory budget; sort it by time, give --memory {(sum(needs) >> 20) + 1}M, "
+                "or use `timeweaver score`"
+            )
         position = self._position
-        for log in self.all[:-1]:
-            end = position.next_row + log.feed.count_rows()
-            log.state.reserved, position.next_row = (position.next_row, end), end
+        for log, survey in zip(self.all, surveys, strict=True):
+            log.state.waiting.floors = survey.floors()
+            if log is not self.all[-1]:
+                end = position.next_row + survey.rows
+                log.state.reserved, position.next_row = (position.next_row, end), end
 
     def _read(self, log: Log) -> Batch | None:
         if (read := log.read()) is None:

@@ -14,11 +14,10 @@ from twruntime.running.logfile import STANDARD_INPUT
 from twruntime.running.output import STANDARD_OUTPUT
 from twruntime.sinks.sink import Sink
 from twruntime.stream import DEFAULT_LATENESS, DEFAULT_MEMORY
+from twruntime.streaming.sizes import parse_size
 from twruntime.usage import Parser
 
 _LOOPBACK = "127.0.0.1"
-_LEAST_MEMORY = 2**16
-_SIZE = re.compile(r"(\d{1,15}(?:\.\d{1,9})?) ?(?:([kmgt])i?)?b?", re.IGNORECASE)
 _URL = re.compile(r"(https?://)\S+", re.IGNORECASE)
 _NOT_LINES = {
     b"PK\x03\x04": "a zip archive or a workbook; unpack it (`unzip -p FILE | twrun RULES.twb`), or save it as CSV",
@@ -144,11 +143,10 @@ def _check_output(output: str, inputs: list[str]) -> None:
 
 
 def _size(text: str) -> int:
-    match = _SIZE.fullmatch(text)
-    size = int(float(match[1]) * 1024 ** " kmgt".index((match[2] or " ").lower())) if match else 0
-    if size < _LEAST_MEMORY:
-        raise argparse.ArgumentTypeError(f"{text!r} is not a size of 64K or more; write one such as 256M or 2G")
-    return size
+    try:
+        return parse_size(text)
+    except InputError as error:
+        raise argparse.ArgumentTypeError(str(error)) from None
 
 
 def _address(text: str) -> tuple[str, int]:

@@ -23,6 +23,8 @@ class Pipe:
             stays = follow and stat.S_ISFIFO(os.stat(path).st_mode) and not path.startswith("/dev/")
             self.descriptor = os.open(path, (os.O_RDWR if stays else os.O_RDONLY) | os.O_NONBLOCK)
             os.set_blocking(self.descriptor, True)
+        status = os.fstat(self.descriptor)
+        self.identity = status.st_dev, status.st_ino
         self._file = open(self.descriptor, "rb")  # noqa: SIM115
         self._stream: BufferedIOBase | None = None
 

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from twruntime.errors import RulesetError
+from twruntime.figures import figures_of
 from twruntime.model import Ruleset
 from twruntime.reading.attributes import Attributes
 from twruntime.source import Reading
@@ -23,6 +24,8 @@ class RuleFile:
         self.path, self._side_table, self._reading, self._every_firing = path, side_table, reading, every_firing
         self._loaded: _Version = None
         self._seen: _Version = None
+        self.voided: list[str] = []
+        """The rules last loaded whose figures do not hold under that reading."""
 
     def load(self) -> tuple[Ruleset, str]:
         """The ruleset to run, and the checksum of its file."""
@@ -32,7 +35,10 @@ class RuleFile:
             raise RulesetError(
                 f"{self.path}: alerts need a monitoring time; add one to the ruleset, or run with --every-firing"
             )
-        return self._reading.applied_to(ruleset), checksum(ruleset)
+        as_read = self._reading.applied_to(ruleset)
+        overridden = ruleset.rules if as_read is not ruleset else ()
+        self.voided = [rule.name for rule in overridden if figures_of(ruleset, rule) != figures_of(as_read, rule)]
+        return as_read, checksum(ruleset)
 
     def attributes(self, ruleset: Ruleset) -> Attributes | None:
         return Attributes(self._side_table, ruleset) if self._side_table else None

@@ -70,7 +70,14 @@ class Run:
             log.waiting.change_features(earlier.tested_features(), ruleset.tested_features())
         attributes, kept_in = rules.attributes(ruleset), folder.path if folder else None
         self._logs = Logs(
-            settings.paths, settings.follow, ruleset, attributes, self._rejects, progress.position, kept_in
+            settings.paths,
+            settings.follow,
+            ruleset,
+            attributes,
+            self._rejects,
+            progress.position,
+            kept_in,
+            settings.memory,
         )
         stack.callback(self._logs.close)
         # A live alert must not wait, and a checkpoint must account for all that was matched before it.
@@ -123,8 +130,9 @@ class Run:
                 self._write(stream.release_idle(now).found)
                 self._is_unsaved = True
             if now >= next_tick:
-                next_tick = now + _TICK_SECONDS
                 self._tick(now)
+                now = time.monotonic()  # A large checkpoint must leave time for reading.
+                next_tick = now + _TICK_SECONDS
             if is_idle:
                 due = stream.next_release()
                 signals.wait(logs.pipes, min(longest_wait, min(next_tick, due or next_tick) - now))
@@ -203,6 +211,11 @@ class Run:
         self._notices = Notices(ruleset)
         self._notices.checksum = self.health.checksum = checksum
         self._packed_ruleset = dumps(ruleset) if self._folder else None
+        if voided := self._rules.voided:
+            self._report(
+                f"the figures of {len(voided):,} of the rules are left out, as they were measured with another "
+                "--format, --pattern, --mask or --drop-duplicates"
+            )
         if not self._settings.every_firing and not any(alerting_rules(ruleset)):
             self._report(
                 "no rule will alert, as none is within the operating point; `timeweaver compile --top N` sets it"

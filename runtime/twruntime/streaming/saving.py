@@ -75,6 +75,6 @@ def _load_event(arena: Arena, features: tuple[str, ...], entity: int, event: Sav
         reorder.unlist(control, nodes, node)
         nodes[node + STAMP] = SILENT if not event.fired else FIRED if event.suppressed else ALERTED
         control[reorder.TOLD] += 1
-    # In the state of release 0.1.0, a head does not yet count an arrival that jumped ahead.
+    # A saved head may lack the time of a last arrival that jumped ahead, which the held event still has.
     if event.number == heads[head + reorder.SEEN] and event.time > heads[head + LAST]:
         heads[head + reorder.WITNESSED], heads[head + LAST] = heads[head + LAST], event.time

@@ -21,6 +21,7 @@ from twruntime.matching import kernel
 from twruntime.matching.lowering import Program
 from twruntime.meaning import canonical_pattern
 from twruntime.model import Ruleset
+from twruntime.reading.clocks import ClockState
 
 FORMAT = "timeweaver-state"
 VERSION = 1
@@ -72,6 +73,7 @@ class Snapshot(Struct):
     follows: int | None = None
     """The checksum of the snapshot to which this one holds the changes."""
     forgotten: _Moment = -_LARGEST
+    clocks: ClockState = ClockState()
 
 
 class Layout:
