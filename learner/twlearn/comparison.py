@@ -16,7 +16,7 @@ from twlearn.matching.firings import find_firings
 from twlearn.measuring import measures
 from twlearn.measuring.measures import Measures
 from twlearn.measuring.plot import precision_recall_svg
-from twlearn.problem.holdout import HoldoutBy, held_out_entities, split_by_time
+from twlearn.problem.holdout import DEFAULT_HOLDOUT, HoldoutBy, held_out_entities, split_by_time
 from twlearn.problem.loading import load_timeline, require_targets
 from twlearn.problem.spans import LearnedSpan
 from twlearn.problem.timeline import Timeline
@@ -100,7 +100,7 @@ def compare(
     targets: Source | None = None,
     *,
     reading: Reading = Reading(),
-    holdout: float = 0.3,
+    holdout: float = DEFAULT_HOLDOUT,
     holdout_by: HoldoutBy | None = None,
     quick: bool = False,
     baselines: str | Iterable[str] | None = None,

@@ -1,4 +1,3 @@
-import inspect
 import json
 import os
 import random
@@ -11,7 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import twlearn
-from twlearn.inspection.targets import DEFAULT_HOLDOUT, profile_targets, useful_period
+from twlearn.inspection.targets import profile_targets, useful_period
 from twlearn.measuring.measures import recall_ceiling
 from twlearn.problem.availability import unavailable_features
 from twlearn.problem.loading import load_timeline
@@ -96,10 +95,6 @@ def test_the_target_is_no_fixed_property_and_has_events_before_it():
     rows += [(36_000 * step, f"lone{step}", "rare", "FAIL") for step in range(35)]
     found = twlearn.inspect(pl.DataFrame(rows, ["time", "host", "model", "code"], orient="row"))
     assert [rare.test for rare in found.rare_values] == ["<code=SLOW>", "<code=FAIL>"]
-
-
-def test_the_holdout_is_that_of_learn():
-    assert inspect.signature(twlearn.learn).parameters["holdout"].default == DEFAULT_HOLDOUT
 
 
 def hourly(**columns):

@@ -13,12 +13,12 @@ def test_codes_stand_for_their_texts(chunks, skipped):
     cells = pl.concat([pl.Series(chunk, dtype=pl.String) for chunk in chunks * 2], rechunk=False)[skipped:]
     expected = [text or "" for text in cells.to_list()]
     codes, distinct = intern(cells)
-    assert distinct == list(dict.fromkeys(expected))
-    assert [distinct[code] for code in codes] == expected
+    assert distinct.to_list() == list(dict.fromkeys(expected))
+    assert distinct.gather(codes).to_list() == expected
 
 
 def test_the_table_grows():
     names = [f"{'host-' * (number % 5)}{number}" for number in range(50_000)]
     codes, distinct = intern(pl.Series(names * 2))
-    assert distinct == names
+    assert distinct.to_list() == names
     assert codes.tolist() == list(range(50_000)) * 2

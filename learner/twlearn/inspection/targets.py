@@ -8,12 +8,11 @@ import numpy as np
 from twlearn.events import Events
 from twlearn.ordering import count_before
 from twlearn.problem.bursts import choose_merge, excess_repeats
-from twlearn.problem.holdout import Split, split_by_time
+from twlearn.problem.holdout import DEFAULT_HOLDOUT, Split, split_by_time
 from twlearn.problem.timeline import Timeline
 from twruntime.durations import DAY, HOUR, MINUTE, SECOND
 from twruntime.errors import InputError
 
-DEFAULT_HOLDOUT = 0.3
 ENOUGH_TO_LEARN_FROM = 30
 
 _WARNINGS = SECOND, MINUTE, 10 * MINUTE, HOUR, DAY

@@ -16,6 +16,7 @@ from twlearn.learning.silence import Silence, generous_silence, infer_silence, w
 from twlearn.measuring.evaluation import evaluate_timeline
 from twlearn.measuring.recording import TRAINING_FIGURES_NOTE, with_figures
 from twlearn.measuring.uncertainty import probability_interval
+from twlearn.problem.holdout import DEFAULT_HOLDOUT
 from twlearn.problem.statement import Names
 from twlearn.problem.timeline import Timeline
 from twlearn.reading import Source, with_preset
@@ -84,7 +85,7 @@ def distill(
     tolerance: Duration = "1s",
     silence: Duration | None = None,
     reading: Reading = Reading(),
-    holdout: float = 0.3,
+    holdout: float = DEFAULT_HOLDOUT,
     progress: Progress = lambda stage, done: None,
 ) -> Distilled:
     """Learn rules that fire at the rows of `alerts`, or at most `tolerance` before them.

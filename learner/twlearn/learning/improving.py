@@ -18,7 +18,7 @@ from twlearn.learning.trials import Trials
 from twlearn.measuring.evaluation import Evaluation, evaluate_timeline
 from twlearn.measuring.measures import curve, measure
 from twlearn.measuring.recording import TRAINING_FIGURES_NOTE, with_figures
-from twlearn.problem.holdout import HoldoutBy, Split, held_out_entities, split_by_entity, split_by_time
+from twlearn.problem.holdout import DEFAULT_HOLDOUT, HoldoutBy, Split, held_out_entities, split_by_entity, split_by_time
 from twlearn.problem.spans import LearnedSpan
 from twlearn.problem.statement import as_names
 from twlearn.problem.timeline import Timeline
@@ -53,7 +53,7 @@ def improve(
     events: Source,
     *,
     targets: Source | None = None,
-    holdout: float = 0.3,
+    holdout: float = DEFAULT_HOLDOUT,
     holdout_by: HoldoutBy | None = None,
     reading: Reading = Reading(),
     seed: int = 0,

@@ -13,7 +13,7 @@ from twlearn.matching.firings import find_firings
 from twlearn.measuring.evaluation import Evaluation, evaluate_timeline
 from twlearn.measuring.measures import Measures, curve
 from twlearn.measuring.recording import TRAINING_FIGURES_NOTE, with_figures
-from twlearn.problem.holdout import HoldoutBy
+from twlearn.problem.holdout import DEFAULT_HOLDOUT, HoldoutBy
 from twlearn.problem.spans import LearnedSpan
 from twlearn.problem.statement import Names
 from twlearn.reading import Source, with_preset
@@ -70,7 +70,7 @@ def learn(
     targets: Source | None = None,
     merge: Duration | None = None,
     reading: Reading = Reading(),
-    holdout: float = 0.3,
+    holdout: float = DEFAULT_HOLDOUT,
     holdout_by: HoldoutBy = "time",
     method: Method = "default",
     seed: int = 0,

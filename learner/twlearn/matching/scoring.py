@@ -11,6 +11,7 @@ from twlearn.matching.chunking import ChunkMatcher
 from twlearn.matching.firings import Firings, find_firings
 from twlearn.reading import Source, iso_times, read_events
 from twlearn.reading.chunks import in_chunks_or_whole
+from twlearn.reading.manytexts import ManyTexts
 from twruntime.durations import SECOND
 from twruntime.model import Ruleset
 from twruntime.source import Reading
@@ -75,7 +76,10 @@ def _table(ruleset: Ruleset, events: Events, firings: Firings, for_csv: bool = F
 
 def texts_of(values: Sequence[str | None], codes: Indices, for_csv: bool) -> pl.Series:
     few = len(codes) < len(values)
-    texts = pl.Series([values[code] for code in codes.tolist()] if few else values, dtype=pl.String)
+    if isinstance(values, ManyTexts):
+        texts = values.series.gather(codes) if few else values.series
+    else:
+        texts = pl.Series([values[code] for code in codes.tolist()] if few else values, dtype=pl.String)
     if for_csv:
         # An apostrophe goes before a name that a spreadsheet would run as a formula.
         name = pl.first()

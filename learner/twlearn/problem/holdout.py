@@ -11,6 +11,7 @@ from twlearn.problem.timeline import Timeline
 from twruntime.errors import InputError
 
 HoldoutBy = Literal["time", "entity"]
+DEFAULT_HOLDOUT = 0.3
 
 
 class Split(NamedTuple):

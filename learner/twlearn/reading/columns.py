@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from twlearn.events import Column
 from twlearn.reading.interning import intern
+from twlearn.reading.manytexts import ManyTexts
 from twruntime.reading.masking import mask
 from twruntime.reading.values import are_values, entity_name, value_text
 
@@ -108,20 +109,27 @@ def _from_codes(codes: pl.Series, cells: list[Any]) -> Column:
 
 
 def _from_categorical(cells: pl.Series) -> Column:
-    def texts(codes: pl.Series) -> list[str | None]:
-        return codes.cast(physical.dtype).cat.to(cells.dtype, strict=False).cast(pl.String).to_list()
+    def texts(codes: pl.Series) -> pl.Series:
+        return codes.cast(physical.dtype).cat.to(cells.dtype, strict=False).cast(pl.String)
 
     physical = cells.to_physical()
     count = int(physical.drop_nulls().to_numpy().max()) + 1
-    if count <= max(256, len(cells) // 2):
-        return _from_codes(physical, texts(pl.int_range(count, eager=True)))
-    # By default all of a program's categorical columns share their categories, so most may be other columns'.
-    codes, used = _factorize(physical)
-    return column_of(codes, texts(used))
+    if count > max(256, len(cells) // 2):
+        # By default all of a program's categorical columns share their categories, so most may be other columns'.
+        codes, used = _factorize(physical)
+        return _from_distinct_texts(codes, texts(used))
+    if physical.has_nulls():
+        return _from_codes(physical, texts(pl.int_range(count, eager=True)).to_list())
+    return _from_distinct_texts(physical.cast(pl.UInt32).to_numpy(), texts(pl.int_range(count, eager=True)))
 
 
 def _from_text(cells: pl.Series) -> Column:
-    return column_of(*intern(cells))
+    return _from_distinct_texts(*intern(cells))
+
+
+def _from_distinct_texts(codes: NDArray[np.uint32], distinct: pl.Series) -> Column:
+    many = ManyTexts.of(distinct)
+    return column_of(codes, distinct.to_list()) if many is None else Column(codes, many)
 
 
 def _from_integers(cells: pl.Series) -> Column:

@@ -17,7 +17,7 @@ _HEAD, _TAIL, _ADDRESS, _CODE = range(4)
 """A slot of the hash table: a view's first word; its second or a long text's hash; where that lies; its code + 1."""
 
 
-def intern(cells: pl.Series) -> tuple[NDArray[np.uint32], list[str]]:
+def intern(cells: pl.Series) -> tuple[NDArray[np.uint32], pl.Series]:
     """Return each row's code, and the text of each code. A null counts as the empty text."""
     cells = cells.fill_null("") if cells.has_nulls() else cells
     codes, bits = np.empty(len(cells), np.uint32), 13
@@ -30,7 +30,7 @@ def intern(cells: pl.Series) -> tuple[NDArray[np.uint32], list[str]]:
                 break
             row += length
         else:
-            return codes, cells.gather(first_rows[:count]).to_list()
+            return codes, cells.gather(first_rows[:count])
         bits += 3
 
 

@@ -11,7 +11,7 @@ from twlearn.learning.preparation import Progress, check_holdout, feature_notes,
 from twlearn.matching.firings import find_firings
 from twlearn.measuring.overlaps import Overlaps
 from twlearn.problem.availability import unavailable_features
-from twlearn.problem.holdout import HoldoutBy
+from twlearn.problem.holdout import DEFAULT_HOLDOUT, HoldoutBy
 from twlearn.problem.loading import columns_needed, require_targets
 from twlearn.problem.spans import LearnedSpan
 from twlearn.problem.timeline import Timeline
@@ -31,7 +31,7 @@ def learn(
     dataframe: DataFrame,
     *,
     targets: DataFrame | Source | None = None,
-    holdout: float = 0.3,
+    holdout: float = DEFAULT_HOLDOUT,
     holdout_by: HoldoutBy = "time",
     method: Method = "default",
     seed: int = 0,
