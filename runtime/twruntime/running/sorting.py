@@ -9,8 +9,7 @@ from twruntime.streaming.arena import Found
 
 MOST_SORTED = 10_000
 
-_ORDER = itemgetter(2, 0, 3)
-"""Time, row and rule."""
+_ROW, _TIME = itemgetter(0), itemgetter(2)
 
 
 class Sorter:
@@ -25,7 +24,9 @@ class Sorter:
         return self.release(keep=MOST_SORTED) if len(self._kept) > 2 * MOST_SORTED else []
 
     def release(self, keep: int = 0) -> list[Found]:
-        self._kept.sort(key=_ORDER)
+        # Two sorts by a number take a fraction of the time of one by a tuple. An event's rules are in order already.
+        self._kept.sort(key=_ROW)
+        self._kept.sort(key=_TIME)
         count = len(self._kept) - keep
         released, self._kept = self._kept[:count], self._kept[count:]
         return released
