@@ -7,12 +7,7 @@ import argparse
 
 import twdsl
 import twlearn
-from twcli.arguments import (
-    add_events,
-    add_json,
-    add_reading,
-    given_input,
-)
+from twcli.arguments import add_events, add_json, add_reading, given_input
 from twcli.display import counted, say, show_json
 from twcli.outputs import names_a_ruleset
 from twruntime.arguments import given_reading

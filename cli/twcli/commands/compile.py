@@ -8,11 +8,7 @@ from collections.abc import Iterator
 
 import twdsl
 import twruntime
-from twcli.arguments import (
-    add_output,
-    add_rules,
-    given,
-)
+from twcli.arguments import add_output, add_rules, given
 from twcli.display import counted, say
 from twcli.outputs import beside, check_output
 from twdsl.lints import defective_rules

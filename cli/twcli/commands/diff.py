@@ -10,13 +10,7 @@ from typing import TYPE_CHECKING
 
 import twdsl
 import twlearn
-from twcli.arguments import (
-    add_events,
-    add_json,
-    add_reading,
-    add_targets,
-    given_input,
-)
+from twcli.arguments import add_events, add_json, add_reading, add_targets, given_input
 from twcli.changes import change_lines
 from twcli.display import show, show_json
 from twdsl.changes import Changes, find_changes

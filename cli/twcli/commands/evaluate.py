@@ -8,16 +8,7 @@ import argparse
 from typing import TYPE_CHECKING, Any
 
 import twlearn
-from twcli.arguments import (
-    add_events,
-    add_json,
-    add_reading,
-    add_rules,
-    add_targets,
-    given,
-    given_input,
-    given_ruleset,
-)
+from twcli.arguments import add_events, add_json, add_reading, add_rules, add_targets, given, given_input, given_ruleset
 from twcli.cluster import add_spark, given_dataframe, spark_options
 from twcli.display import say, show_json
 from twcli.evaluations import show_evaluation

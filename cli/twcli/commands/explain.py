@@ -8,16 +8,7 @@ from typing import TYPE_CHECKING
 
 import twdsl
 import twlearn
-from twcli.arguments import (
-    add_events,
-    add_json,
-    add_reading,
-    add_rules,
-    add_targets,
-    given,
-    given_input,
-    given_ruleset,
-)
+from twcli.arguments import add_events, add_json, add_reading, add_rules, add_targets, given, given_input, given_ruleset
 from twcli.display import counted, show, show_json
 from twdsl.decompiler import spell
 from twruntime.errors import InputError

@@ -7,15 +7,7 @@ doubt the figures. It works offline and prints well.
 import argparse
 
 import twlearn
-from twcli.arguments import (
-    add_events,
-    add_output,
-    add_reading,
-    add_rules,
-    add_targets,
-    given_input,
-    input_files,
-)
+from twcli.arguments import add_events, add_output, add_reading, add_rules, add_targets, given_input, input_files
 from twcli.display import say
 from twcli.outputs import beside, check_output
 from twruntime.arguments import given_reading

@@ -8,13 +8,7 @@ import argparse
 from collections.abc import Iterator
 
 import twlearn
-from twcli.arguments import (
-    add_events,
-    add_reading,
-    add_rules,
-    given_input,
-    given_ruleset,
-)
+from twcli.arguments import add_events, add_reading, add_rules, given_input, given_ruleset
 from twcli.cluster import add_spark, given_dataframe, spark_options
 from twcli.display import show_file
 from twruntime.model import Ruleset

@@ -6,9 +6,7 @@ Write a ruleset to stdout as text that compiles to the same bytes.
 import argparse
 
 import twdsl
-from twcli.arguments import (
-    add_rules,
-)
+from twcli.arguments import add_rules
 from twcli.display import show_file
 
 

@@ -22,6 +22,7 @@ from twruntime.reading.lettercase import CaseWatch
 from twruntime.reading.lines import LineSplitter
 from twruntime.reading.records import Record, RecordReader, no_such_column
 from twruntime.running.batch import Batch
+from twruntime.running.framing import Framer
 from twruntime.running.rejects import NO_ENTITY, UNREADABLE, Rejects
 from twruntime.running.rereading import Survey, proved_date_order
 from twruntime.source import Reading
@@ -63,6 +64,7 @@ class Feed:
     ) -> None:
         self._ruleset, self._origin, self._rejects, self._attributes = ruleset, origin, rejects, attributes
         self._state = state or FeedState()
+        self._framer = Framer(self._state, self._reject_cut)
         self._reread, self._finite = reread, finite
         self._reading = Reading.of(ruleset)
         self._reader = self._new_reader(self._state.times)
@@ -92,26 +94,13 @@ class Feed:
 
     def read(self, data: bytes) -> tuple[Batch, int]:
         """The events that these bytes complete, and the number of rows, skipped ones included."""
-        lines = self._state.splitter.split(data)
-        if lines and self._state.cut:
-            lines[:1] = self._after_cut(lines[0])
-        if lines and self._state.took_unfinished:
-            self._state.took_unfinished = False
-            if not lines[0].strip():
-                del lines[0]
-        return self._events(*self._layout.take(lines))
+        return self._events(*self._layout.take(self._framer.lines(data, self._layout)))
 
     def finish(self, may_grow: bool = False) -> tuple[Batch, int]:
         """`read` for what is left at the end. If the file `may_grow`, half a JSON object waits for its other half."""
-        lines = self._state.splitter.rest()
-        if lines and self._state.cut:
-            lines[:1] = self._after_cut(lines[0])
-        self._reject_cut()
-        if lines and may_grow and self._layout.decode is decode_line and _is_half_written(lines[-1]):
-            self._state.splitter.unfinished += lines.pop()
+        lines, has_kept_half = self._framer.rest(self._layout, may_grow)
+        if has_kept_half:
             self._rejects.report(f"{self._origin}: the last line is not complete, and is left for the next run")
-        elif lines:
-            self._state.took_unfinished = True
         batch, rows = self._events(*self._layout.take(lines, is_last=True))
         try:
             self._layout.finish()
@@ -123,10 +112,7 @@ class Feed:
     def start_over(self, is_same_pipe: bool = False) -> None:
         """Go on with a new file or pipe, which may have its own header. The year and the repeated hour carry over."""
         state = self._state
-        state.cut += state.splitter.unfinished
-        if not is_same_pipe:
-            self._reject_cut()
-        state.splitter, state.took_unfinished = LineSplitter(), False
+        self._framer.start_over(is_same_pipe)
         state.layout = LayoutState(earlier=state.layout.format or state.layout.earlier)
         self._layout = self._new_layout(state.layout)
 
@@ -156,26 +142,8 @@ class Feed:
         self._reader = self._new_reader(replace(start, last_dated=years.first_in_file))
         return survey, years, scout._reader.times.state
 
-    def _after_cut(self, line: bytes) -> list[bytes]:
-        """The first line after a stop is the rest of the one cut off, unless a new writer has begun with it."""
-        state, is_json = self._state, self._state.cut.startswith(b"{")
-        if (line.startswith(b"{") and not _is_half_written(line)) if is_json else self._layout.is_header(line):
-            self._reject_cut()
-            return [line]
-        state.cut += line
-        if is_json:
-            line, state.cut = state.cut, b""
-            return [line]
-        # Neither the line nor the two joined can be trusted, as other formats do not show where a row begins.
-        self._reject_cut()
-        return []
-
-    def _reject_cut(self) -> None:
-        cut, self._state.cut = self._state.cut, b""
-        if cut:
-            self._rejects.add(
-                UNREADABLE, self._origin, self._state.layout.line + 1, cut, "the line was cut off by a stop"
-            )
+    def _reject_cut(self, cut: bytes) -> None:
+        self._rejects.add(UNREADABLE, self._origin, self._state.layout.line + 1, cut, "the line was cut off by a stop")
 
     def _events(self, first: int, lines: list[bytes]) -> tuple[Batch, int]:
         block = None
@@ -272,11 +240,3 @@ def about_unseen(feeds: Sequence[Feed], what: str) -> str:
     origin = f"{first._origin}: " if len(feeds) == 1 else ""
     hint = "" if unseen.isdisjoint(first._reading.attributes) else "; give the side table with --attributes"
     return f"{origin}the rules test {', '.join(map(repr, sorted(unseen)))}, which {what}{hint}"
-
-
-def _is_half_written(line: bytes) -> bool:
-    try:
-        decode_line(line)
-    except InputError:
-        return line.startswith(b"{")
-    return False
