@@ -11,12 +11,16 @@ import pytest
 import twdsl
 import twruntime
 from twcli.main import main
+from twlearn.learning.saving import is_sealed
+from twruntime.figures import figures_of
+from twruntime.operating import alerting_rules
 
+RELEASES = Path(__file__).with_name("releases")
 ALERTS = [("north/a", "not_cleared"), ("north/c", "flapping"), ("north/d", "power"), ("north/e", "reset")]
 """Each needs a partial match from the state. So do two silences: b is muted by `unless`, and f has alerted already."""
 
 
-@pytest.fixture(params=sorted(Path(__file__).with_name("releases").iterdir()), ids=lambda folder: folder.name)
+@pytest.fixture(params=sorted(RELEASES.iterdir()), ids=lambda folder: folder.name)
 def release(request):
     return request.param
 
@@ -28,6 +32,15 @@ def later_events(release):
 def test_text_and_compiled_rules_mean_the_same(release):
     assert twdsl.load(release / "rules.tw") == twruntime.load(release / "rules.twb")
     assert main(["test", str(release / "rules.tw")]) == 0
+
+
+@pytest.mark.parametrize("text", sorted(RELEASES.glob("*/learned.tw")), ids=lambda path: path.parent.name)
+def test_learned_rules_keep_their_figures_operating_point_and_seal(text):
+    ruleset = twruntime.load(text.with_suffix(".twb"))
+    assert twdsl.compile(text) == ruleset
+    assert all(figures_of(ruleset, rule).on == "held_out" for rule in ruleset.rules)
+    assert 0 < sum(alerting_rules(ruleset)) == int(ruleset.annotations["operating_point"]["rules"])
+    assert is_sealed(text.read_text())
 
 
 def test_monitor_state(release):
