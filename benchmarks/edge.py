@@ -5,6 +5,7 @@ import json
 import os
 import re
 import resource
+import shutil
 import statistics
 import subprocess
 import tempfile
@@ -123,6 +124,9 @@ def measure(arguments: argparse.Namespace, folder: Path) -> Iterator[tuple[str, 
 
     speed, output = rate([*twrun, log], [*twrun, empty], events.height)
     yield "Speed", f"{speed:,.0f} events/s"
+    if not shutil.which("sec"):
+        yield "SEC", "skipped; `sec` is not on the path"
+        return
     expected = sorted(
         f"{datetime.fromisoformat(firing['time']).timestamp():.0f} {firing['entity']} {firing['rule']}"
         for firing in map(json.loads, output.splitlines())
