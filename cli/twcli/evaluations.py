@@ -68,7 +68,7 @@ def _summary(evaluation: Evaluation) -> list[str]:
     }
     if leads := evaluation.lead_times:
         lower, median, upper = map(_roughly, (leads.lower_quartile, leads.median, leads.upper_quartile))
-        facts["Lead time"] = f"median {median}, quartiles {lower} and {upper}"
+        facts["Lead time"] = f"median {median}, quartiles {lower} and {upper}, with all rules"
     if evaluation.rules:
         rate = "" if alerts.per_day is None else f" ({alerts.per_day:,.2f} a day)"
         facts["Alerts"] = (

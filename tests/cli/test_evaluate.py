@@ -39,7 +39,7 @@ def test_the_table(capsys):
         "",
         "Area            0.833, not clearly better than chance",
         "Recall ceiling  1.000 (targets with any event in their prediction period)",
-        "Lead time       median 6s, quartiles 5s and 7s",
+        "Lead time       median 6s, quartiles 5s and 7s, with all rules",
         "Alerts          3 from 2 rules (3.00 a day): recall 1.000, precision 0.667",
         "First failures  2 of the targets; alerts have recall 1.000",
         "Unsure          1 false prediction too near the end of the data to be sure of",

@@ -57,7 +57,7 @@ def new_parser() -> Parser:
         metavar="EVENTS",
         nargs="*",
         default=[],
-        help="files or globs of events: CSV, JSON Lines or raw logs, compressed or not (default: stdin)",
+        help="files or globs of events: CSV, JSON Lines or raw logs, packed or not (default: stdin)",
     )
     add_version(parser)
     add("-o", "--output", metavar="FILE", default=STANDARD_OUTPUT, help="append to FILE (default: stdout)")
