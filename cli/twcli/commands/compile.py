@@ -7,13 +7,11 @@ import argparse
 from collections.abc import Iterator
 
 import twdsl
-import twruntime
 from twcli.arguments import add_output, add_rules, given
 from twcli.display import counted, say
 from twcli.outputs import beside, check_output
 from twdsl.lints import defective_rules
 from twruntime.figures import figures_of
-from twruntime.files import write_atomically
 from twruntime.model import Ruleset
 from twruntime.operating import alerting_rules
 
@@ -37,11 +35,10 @@ def run(arguments: argparse.Namespace) -> int:
     output = beside(arguments.rules, ".twb") if arguments.output is None else arguments.output
     check_output(output, [arguments.rules], ".twb")
     written = twdsl.load(arguments.rules)
-    ruleset = twdsl.compile(written, **given(arguments, "top", "min_precision"))
+    ruleset = twdsl.compile(written, output, **given(arguments, "top", "min_precision"))
     remarks = [*_about_alerts(ruleset), *_about_figures(written)]
     if names := defective_rules(ruleset):
         remarks.append(f"warning: {_listed(names)} cannot fire as written; `timeweaver check` says why")
-    write_atomically(output, twruntime.dumps(ruleset))
     say(f"Wrote {counted(len(ruleset.rules), 'rule')} to {output}", *remarks)
     return 0
 
